@@ -1,0 +1,77 @@
+package batch
+
+import (
+	"encoding/binary"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/ottla/ottla/protocol"
+)
+
+// Build returns an uncompressed batch of at least one record, with no producer
+// id. It numbers the records itself.
+func Build(records ...Record) Batch {
+	const recordOverhead = 32
+	size := HeaderSize
+	for _, r := range records {
+		size += recordOverhead + len(r.Key) + len(r.Value)
+	}
+	b := make(Batch, HeaderSize, size)
+	maxTimestamp := protocol.NoTimestamp
+	for i, r := range records {
+		r.OffsetDelta = int32(i)
+		b = appendRecord(b, r, records[0].Timestamp)
+		maxTimestamp = max(maxTimestamp, r.Timestamp)
+	}
+	b[atMagic] = magic
+	b.Stamp(0, protocol.NoLeaderEpoch)
+	b.putInt32(atLastOffsetDelta, int32(len(records)-1))
+	b.putInt64(atBaseTimestamp, records[0].Timestamp)
+	b.putInt64(atMaxTimestamp, maxTimestamp)
+	b.putInt32(atCount, int32(len(records)))
+	b.SetProducer(-1, -1, -1)
+	return b
+}
+
+func appendRecord(dst []byte, r Record, baseTimestamp int64) []byte {
+	headers := r.headers
+	if headers == nil {
+		headers = []byte{0}
+	}
+	delta := r.Timestamp - baseTimestamp
+	size := 1 + kbin.VarlongLen(delta) + kbin.VarintLen(r.OffsetDelta) + fieldSize(r.Key) + fieldSize(r.Value) + len(headers)
+	dst = binary.AppendVarint(dst, int64(size))
+	dst = append(dst, 0)
+	dst = binary.AppendVarint(dst, delta)
+	dst = binary.AppendVarint(dst, int64(r.OffsetDelta))
+	dst = kbin.AppendVarintBytes(dst, r.Key)
+	dst = kbin.AppendVarintBytes(dst, r.Value)
+	return append(dst, headers...)
+}
+
+// fieldSize also holds for null, whose length takes one byte as 0 does.
+func fieldSize(field []byte) int { return kbin.VarintLen(int32(len(field))) + len(field) }
+
+// Rewrite returns a copy of b in the given codec, with its records numbered
+// from 0 without gaps.
+func (c *Codecs) Rewrite(b Batch, codec Codec) (Batch, error) {
+	var records []byte
+	var count int32
+	err := c.Walk(b, func(r Record) error {
+		r.OffsetDelta = count
+		count++
+		records = appendRecord(records, r, b.int64At(atBaseTimestamp))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	rewritten, err := c.compress(codec, append(Batch(nil), b[:HeaderSize]...), records)
+	if err != nil {
+		return nil, err
+	}
+	out := Batch(rewritten)
+	out.putInt16(atAttributes, b.int16At(atAttributes)&^attributeCodec|int16(codec))
+	out.seal()
+	return out, nil
+}
