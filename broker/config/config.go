@@ -1,0 +1,113 @@
+// Package config turns a properties file, overrides and flags into one
+// validated value, and answers every question about broker and topic settings.
+//
+// A setting is declared once, in brokerSettings or topicSettings. Validation,
+// DescribeConfigs and docs/configuration.md all come from those tables.
+//
+// Load neither binds nor creates anything. It refuses a security setting that
+// it cannot honour, and repeats the values of declared settings only, none of
+// which is a secret. A Config is not changed by its methods, so it is safe for
+// concurrent use.
+package config
+
+import "time"
+
+// Config is what one broker runs with. No duration exceeds a century, so any
+// of them can be added to the current time.
+type Config struct {
+	NodeID     int32
+	Rack       string
+	ClusterID  string // empty: the data directory's, or a new one
+	DataDir    string
+	Fsync      bool
+	RepairLogs bool
+
+	Listeners []Listener // those that serve clients; never empty
+
+	AutoCreateTopics         bool
+	DeleteTopicEnable        bool
+	NumPartitions            int32
+	DefaultReplicationFactor int16
+
+	OffsetsTopicPartitions        int32
+	OffsetsTopicReplicationFactor int16 // 0 if unset
+	OffsetsTopicSegmentBytes      int32
+
+	GroupMinSessionTimeout        time.Duration
+	GroupMaxSessionTimeout        time.Duration
+	GroupInitialRebalanceDelay    time.Duration
+	OffsetsRetention              time.Duration
+	OffsetsRetentionCheckInterval time.Duration
+	OffsetsCommitTimeout          time.Duration
+	GroupMaxSize                  int
+	OffsetMetadataMaxBytes        int
+
+	MaxRequestBytes        int
+	FetchMaxBytes          int
+	FetchSessionSlots      int
+	ConnectionsMaxIdle     time.Duration // always positive
+	RetentionCheckInterval time.Duration
+	ProducerIDExpiration   time.Duration
+
+	Warnings []string // for the caller to log
+
+	values   values
+	replicas int // see ForReplicas
+}
+
+// Load validates settings, of which a later one replaces an earlier one with
+// the same key. Its error lists every mistake, one to a line.
+func Load(settings []Setting) (*Config, error) {
+	l := newLoader(settings)
+	l.reconcileNodeID()
+	l.checkSingleNode()
+	l.checkTopicDefaults()
+	l.checkSessionTimeouts()
+	listeners, dataDir := l.listeners(), l.dataDir()
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	c := newConfig(l.values)
+	c.Listeners, c.DataDir, c.Warnings = listeners, dataDir, l.warnings
+	return c, nil
+}
+
+func newConfig(v values) *Config {
+	c := &Config{
+		NodeID:     int32(v.number("node.id")),
+		Rack:       v.text("broker.rack"),
+		ClusterID:  v.text("ottla.cluster.id"),
+		Fsync:      v.enabled("ottla.fsync"),
+		RepairLogs: v.enabled("ottla.log.repair"),
+
+		AutoCreateTopics:         v.enabled("auto.create.topics.enable"),
+		DeleteTopicEnable:        v.enabled("delete.topic.enable"),
+		NumPartitions:            int32(v.number("num.partitions")),
+		DefaultReplicationFactor: int16(v.number("default.replication.factor")),
+
+		OffsetsTopicPartitions:   int32(v.number("offsets.topic.num.partitions")),
+		OffsetsTopicSegmentBytes: int32(v.number("offsets.topic.segment.bytes")),
+
+		GroupMinSessionTimeout:        v.duration("group.min.session.timeout.ms"),
+		GroupMaxSessionTimeout:        v.duration("group.max.session.timeout.ms"),
+		GroupInitialRebalanceDelay:    v.duration("group.initial.rebalance.delay.ms"),
+		OffsetsRetention:              v.duration("offsets.retention.minutes"),
+		OffsetsRetentionCheckInterval: v.duration("offsets.retention.check.interval.ms"),
+		OffsetsCommitTimeout:          v.duration("offsets.commit.timeout.ms"),
+		GroupMaxSize:                  int(v.number("group.max.size")),
+		OffsetMetadataMaxBytes:        int(v.number("offset.metadata.max.bytes")),
+
+		MaxRequestBytes:        int(v.number("socket.request.max.bytes")),
+		FetchMaxBytes:          int(v.number("fetch.max.bytes")),
+		FetchSessionSlots:      int(v.number("max.incremental.fetch.session.cache.slots")),
+		ConnectionsMaxIdle:     v.duration("connections.max.idle.ms"),
+		RetentionCheckInterval: v.duration("log.retention.check.interval.ms"),
+		ProducerIDExpiration:   v.duration("producer.id.expiration.ms"),
+
+		values: v,
+	}
+	if v.has("offsets.topic.replication.factor") {
+		c.OffsetsTopicReplicationFactor = int16(v.number("offsets.topic.replication.factor"))
+	}
+	return c
+}

@@ -1,0 +1,119 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A loader gathers mistakes instead of stopping at the first. A value that is
+// refused reads as unset from then on.
+type loader struct {
+	values   values
+	origins  map[string]string
+	refused  map[string]bool
+	mistakes []error
+	warnings []string
+}
+
+func newLoader(settings []Setting) *loader {
+	l := &loader{values: values{}, origins: map[string]string{}, refused: map[string]bool{}}
+	for _, s := range winners(settings) {
+		l.origins[s.Key] = s.Origin
+		l.add(s.Key, s.Value)
+	}
+	return l
+}
+
+// winners returns the last setting of each key, trimmed and in order.
+func winners(settings []Setting) []Setting {
+	var kept []Setting
+	seen := map[string]bool{}
+	for _, s := range slices.Backward(settings) {
+		s.Key, s.Value = strings.TrimSpace(s.Key), strings.TrimSpace(s.Value)
+		if !seen[s.Key] {
+			seen[s.Key] = true
+			kept = append(kept, s)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
+}
+
+func (l *loader) add(key, written string) {
+	if feature := missingSecurity(key, written); feature != "" {
+		l.refuse(key, "Ottla has no %s yet and will not start as if it had; remove the setting to run without", feature)
+		return
+	}
+	d := brokerDefinitions[key]
+	if d == nil {
+		if warning := undeclaredWarning(key); warning != "" {
+			l.warn(key, "%s", warning)
+		}
+		return
+	}
+	text, err := d.parse(written)
+	if err == nil {
+		err = checkPrintable(text)
+	}
+	if err != nil {
+		l.refuse(key, "%q %v%s", written, err, syntaxHint(written))
+		return
+	}
+	l.values[key] = value{written, text}
+}
+
+// checkPrintable catches a name or path that was garbled on its way here.
+func checkPrintable(text string) error {
+	switch {
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return errors.New(`holds a control character; in a properties file, write a backslash as \\, or use / in paths`)
+	case strings.ContainsRune(text, utf8.RuneError):
+		return errors.New("holds bytes that are not UTF-8; save the file as UTF-8")
+	}
+	return nil
+}
+
+// syntaxHint names the habit from other formats that spoiled a value, if any.
+func syntaxHint(written string) string {
+	switch {
+	case strings.HasPrefix(written, `"`), strings.HasPrefix(written, "'"):
+		return "; quotes are part of a value, so remove them"
+	case strings.Contains(written, "#"):
+		return "; a comment needs a line of its own"
+	case strings.Contains(written, "${"):
+		return "; variables are not expanded, so write the value itself"
+	}
+	return ""
+}
+
+func (l *loader) refuse(key, format string, args ...any) {
+	l.refused[key] = true
+	l.mistakes = append(l.mistakes, errors.New(l.message(key, format, args...)))
+}
+
+func (l *loader) warn(key, format string, args ...any) {
+	l.warnings = append(l.warnings, l.message(key, format, args...))
+}
+
+func (l *loader) message(key, format string, args ...any) string {
+	subject := key
+	if quoted := fmt.Sprintf("%q", key); key == "" || quoted[1:len(quoted)-1] != key {
+		subject = quoted
+	}
+	if origin := l.origins[key]; origin != "" {
+		subject += " (" + origin + ")"
+	}
+	return subject + ": " + fmt.Sprintf(format, args...)
+}
+
+func (l *loader) err() error { return errors.Join(l.mistakes...) }
+
+// anyRefused lets a check across settings stay quiet about the defaults that
+// took the place of refused values.
+func (l *loader) anyRefused(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return l.refused[key] })
+}

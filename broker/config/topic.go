@@ -1,0 +1,111 @@
+package config
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/ottla/ottla/protocol"
+)
+
+const minISR = "min.insync.replicas"
+
+// Topic is the settings in effect for one topic. Its times stay in
+// milliseconds, since they may be too long for a Duration.
+type Topic struct {
+	Delete, Compact      bool // cleanup.policy
+	Compression          string
+	LogAppendTime        bool
+	TimestampBeforeMaxMs int64
+	TimestampAfterMaxMs  int64
+	MaxMessageBytes      int
+	MinISR               int // may exceed the number of replicas
+	SegmentBytes         int64
+	SegmentMs            int64
+	RetentionMs          int64 // -1 for no limit
+	RetentionBytes       int64 // -1 for no limit
+}
+
+// ForReplicas returns the view of c that describes topics with that many
+// replicas, on which the default of min.insync.replicas depends.
+func (c *Config) ForReplicas(replicas int) *Config {
+	view := *c
+	view.replicas = replicas
+	return &view
+}
+
+// Topic returns a topic's effective settings. It parses them on every call, so
+// keep the result rather than ask for each request.
+func (c *Config) Topic(overrides map[string]string, replicas int) Topic {
+	view := c.ForReplicas(replicas)
+	text := func(name string) string { return view.topicValue(topicDefinitions[name], overrides) }
+	number := func(name string) int64 { return toNumber(text(name)) }
+	policy := splitList(text("cleanup.policy"))
+	t := Topic{
+		Delete:               slices.Contains(policy, "delete"),
+		Compact:              slices.Contains(policy, "compact"),
+		Compression:          text("compression.type"),
+		LogAppendTime:        text("message.timestamp.type") == "LogAppendTime",
+		TimestampBeforeMaxMs: number("message.timestamp.before.max.ms"),
+		TimestampAfterMaxMs:  number("message.timestamp.after.max.ms"),
+		MaxMessageBytes:      int(number("max.message.bytes")),
+		MinISR:               int(number(minISR)),
+		SegmentBytes:         number("segment.bytes"),
+		SegmentMs:            number("segment.ms"),
+		RetentionMs:          number("retention.ms"),
+		RetentionBytes:       max(number("retention.bytes"), -1),
+	}
+	if small := number("internal.segment.bytes"); small > 0 {
+		t.SegmentBytes = small
+	}
+	return t
+}
+
+// ValidateTopic checks the settings that a client wants to give a topic.
+func (c *Config) ValidateTopic(overrides map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(overrides)) {
+		d, value := topicDefinitions[name], overrides[name]
+		if d == nil {
+			return protocol.Errorf(kerr.InvalidConfig, "%q is not a topic setting", name)
+		}
+		if len(value) > math.MaxInt16 { // older responses could not carry it
+			return protocol.Errorf(kerr.InvalidConfig, "%s: the value is longer than %d bytes", name, math.MaxInt16)
+		}
+		if _, err := d.parse(value); err != nil {
+			return protocol.Errorf(kerr.InvalidConfig, "%s: %q %v", name, value, err)
+		}
+	}
+	low := toNumber(c.topicValue(topicDefinitions["min.compaction.lag.ms"], overrides))
+	high := toNumber(c.topicValue(topicDefinitions["max.compaction.lag.ms"], overrides))
+	if low > high {
+		return protocol.Errorf(kerr.InvalidConfig, "min.compaction.lag.ms is %d, above the %d of max.compaction.lag.ms", low, high)
+	}
+	return nil
+}
+
+// topicValue returns a topic setting's effective value in canonical form.
+func (c *Config) topicValue(d *definition, overrides map[string]string) string {
+	if written, ok := overrides[d.name]; ok {
+		// Only the broker's own topics skip ValidateTopic, and their
+		// segments may be smaller than the rule allows.
+		if text, err := d.parse(written); err == nil {
+			return text
+		} else if text, err = canonical(d.kind, written); err == nil {
+			return text
+		}
+	}
+	if len(d.synonyms) == 0 {
+		return d.def
+	}
+	source := c.values.firstGiven(d.synonyms...)
+	switch {
+	case len(d.synonyms) > 1: // one time in several units, where any negative means no limit
+		return strconv.FormatInt(max(c.values.millis(source), -1), 10)
+	case d.name == minISR && !c.values.has(minISR) && c.replicas >= 3:
+		return "2"
+	}
+	return c.values.text(source)
+}

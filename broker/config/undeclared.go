@@ -1,0 +1,97 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// securitySettings are Kafka's ways to keep people out, by name pattern. An
+// empty value, or the one under off, asks for nothing.
+var securitySettings = []struct{ pattern, feature, off string }{
+	{"ssl.client.auth", "TLS", "none"},
+	{"ssl.*", "TLS", ""},
+	{"sasl.*", "SASL", ""},
+	{"*.sasl.*", "SASL", ""},
+	{"connections.max.reauth.ms", "SASL", "0"},
+	{"security.inter.broker.protocol", "TLS or SASL", plaintext},
+	{"security.protocol", "TLS or SASL", plaintext},
+	{"security.providers", "security providers", ""},
+	{"delegation.token.*", "delegation tokens", ""},
+	{"authorizer.class.name", "ACLs", ""},
+	{"super.users", "ACLs", ""},
+	{"allow.everyone.if.no.acl.found", "ACLs", "true"},
+	{"principal.builder.class", "principal builders", "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder"},
+	{"create.topic.policy.class.name", "policy classes", ""},
+	{"alter.config.policy.class.name", "policy classes", ""},
+}
+
+// missingSecurity names the security feature that a setting asks for, if any.
+func missingSecurity(key, value string) string {
+	key = strings.ToLower(key)
+	if rest, ok := strings.CutPrefix(key, "listener.name."); ok {
+		_, key, _ = strings.Cut(rest, ".")
+	} else if strings.HasPrefix(key, "zookeeper.") {
+		return ""
+	}
+	for _, s := range securitySettings {
+		if matches(key, s.pattern) {
+			if value == "" || strings.EqualFold(value, s.off) {
+				return ""
+			}
+			return s.feature
+		}
+	}
+	return ""
+}
+
+// unenforcedSettings would change what a client sees on Kafka.
+var unenforcedSettings = []string{
+	"client.quota.callback.class", "config.providers", "max.connection.creation.rate", "max.connections*",
+	"quota.consumer.default", "quota.producer.default", "log.message.timestamp.difference.max.ms",
+	"metadata.log.dir", "remote.log.storage.system.enable",
+}
+
+// irrelevantSettings tune Kafka's machinery, ZooKeeper, or features whose APIs
+// are not served.
+var irrelevantSettings = []string{
+	"*.purgatory.purge.interval.requests", "*.threads", "*quota.window.*",
+	"add.partitions.to.txn.*", "auto.include.jmx.reporter", "auto.leader.rebalance.enable",
+	"broker.heartbeat.interval.ms", "broker.id.generation.enable", "broker.session.timeout.ms",
+	"config.providers.*", "confluent.*", "connection.failed.authentication.delay.ms", "control.plane.listener.name",
+	"controlled.shutdown.*", "controller.quorum.*", "controller.socket.timeout.ms", "cordoned.log.dirs",
+	"early.start.listeners", "errors.deadletterqueue.*", "follower.fetch.*",
+	"group.consumer.*", "group.coordinator.*", "group.share.*", "group.streams.*",
+	"initial.broker.registration.timeout.ms", "inter.broker.protocol.version", "kafka.metrics.*", "leader.imbalance.*",
+	"log.cleaner.backoff.ms", "log.cleaner.dedupe.buffer.size", "log.cleaner.enable", "log.cleaner.io.*",
+	"log.dir.failure.timeout.ms", "log.flush.*.checkpoint.interval.ms", "log.initial.task.delay.ms",
+	"log.message.downconversion.enable", "log.message.format.version", "max.request.partition.size.limit",
+	"metadata.log.*", "metadata.max.*", "metric.reporters", "metrics.*",
+	"num.recovery.threads.per.data.dir", "num.replica.fetchers",
+	"offsets.commit.required.acks", "offsets.load.buffer.size", "offsets.topic.compression.codec",
+	"password.encoder.*", "producer.id.expiration.check.interval.ms", "queued.max.*", "remote.*", "replica.*",
+	"request.timeout.ms", "reserved.broker.max.id", "share.coordinator.*",
+	"socket.connection.setup.*", "socket.listen.backlog.size", "socket.receive.buffer.bytes", "socket.send.buffer.bytes",
+	"telemetry.max.bytes", "transaction.*", "transactional.id.expiration.ms", "unstable.*", "zookeeper.*",
+}
+
+// undeclaredWarning returns what to say about a key that no table declares.
+func undeclaredWarning(key string) string {
+	switch {
+	case matches(key, unenforcedSettings...):
+		return "has no effect in Ottla"
+	case matches(key, irrelevantSettings...), missingSecurity(key, "on") != "":
+		return ""
+	}
+	if d := topicDefinitions[key]; d != nil && len(d.synonyms) > 0 {
+		return "is a topic setting, and ignored here; the broker's default for it is " + d.synonyms[0]
+	}
+	return "unknown setting, ignored"
+}
+
+func matches(key string, patterns ...string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		ok, _ := path.Match(pattern, key) // fails only on a malformed pattern
+		return ok
+	})
+}
