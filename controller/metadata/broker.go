@@ -1,0 +1,32 @@
+package metadata
+
+import "github.com/ottla/ottla/protocol"
+
+// A Broker is the newest registration of one node.
+type Broker struct {
+	ID int32 `json:"id"`
+	// Epoch rises with every registration, which tells a broker's lives apart.
+	Epoch       int64         `json:"epoch"`
+	Rack        string        `json:"rack,omitempty"`
+	DirectoryID protocol.UUID `json:"directoryId"`
+	// A Fenced broker is given no leadership and joins no ISR.
+	Fenced    bool       `json:"fenced,omitempty"`
+	Endpoints []Endpoint `json:"endpoints"`
+}
+
+// An Endpoint is the address that a broker advertises for one listener.
+type Endpoint struct {
+	Listener string `json:"listener"`
+	Host     string `json:"host"`
+	Port     int32  `json:"port"`
+}
+
+// Endpoint returns the broker's address on the named listener, if it has one.
+func (b *Broker) Endpoint(listener string) (Endpoint, bool) {
+	for _, endpoint := range b.Endpoints {
+		if endpoint.Listener == listener {
+			return endpoint, true
+		}
+	}
+	return Endpoint{}, false
+}

@@ -1,0 +1,54 @@
+package controller
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/ottla/ottla/controller/metadata"
+)
+
+// state is the quorum's machine: the image that the committed entries add up to.
+type state struct {
+	image   atomic.Pointer[metadata.Image]
+	updates chan struct{}
+}
+
+func newState() *state {
+	s := &state{updates: make(chan struct{}, 1)}
+	s.image.Store(&metadata.Image{})
+	return s
+}
+
+func (s *state) apply(data []byte) (verdict, err error) {
+	entry, err := metadata.DecodeEntry(data)
+	if err != nil {
+		return nil, err
+	}
+	next, err := s.image.Load().Apply(entry)
+	switch {
+	case errors.Is(err, metadata.ErrStale):
+		return err, nil
+	case err != nil:
+		return nil, err
+	}
+	s.publish(next)
+	return nil, nil
+}
+
+func (s *state) snapshot() (encode func() []byte) { return s.image.Load().Snapshot }
+
+func (s *state) restore(snapshot []byte) error {
+	image, err := metadata.Restore(snapshot)
+	if err == nil {
+		s.publish(image)
+	}
+	return err
+}
+
+func (s *state) publish(image *metadata.Image) {
+	s.image.Store(image)
+	select {
+	case s.updates <- struct{}{}:
+	default:
+	}
+}

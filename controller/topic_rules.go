@@ -1,0 +1,115 @@
+package controller
+
+import (
+	"math"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/controller/metadata"
+	"github.com/ottla/ottla/protocol"
+)
+
+const (
+	maxTopicNameLength = 249
+	// maxRequestPartitions bounds the partitions that one request may create.
+	maxRequestPartitions = 10_000
+	// metadataTopic is the name that Kafka's tools know the metadata log by.
+	metadataTopic = "__cluster_metadata"
+)
+
+// topicRules is all that decisions about topics need beside image and request.
+type topicRules struct {
+	defaultPartitions        int32
+	defaultReplicationFactor int16
+	deleteEnabled            bool
+	validateConfigs          func(map[string]string) error
+	newID                    func() protocol.UUID
+}
+
+// ValidateTopicName returns INVALID_TOPIC_EXCEPTION for a name that no topic can have.
+func ValidateTopicName(name string) error {
+	illegal := func(r rune) bool {
+		legal := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '_' || r == '-'
+		return !legal
+	}
+	switch {
+	case name == "" || name == "." || name == "..":
+		return protocol.Errorf(kerr.InvalidTopicException, "%q cannot be a topic's name; choose another", name)
+	case len(name) > maxTopicNameLength:
+		return protocol.Errorf(kerr.InvalidTopicException,
+			"the topic name is %d bytes long; shorten it to %d or fewer", len(name), maxTopicNameLength)
+	case strings.ContainsFunc(name, illegal):
+		return protocol.Errorf(kerr.InvalidTopicException,
+			"the topic name %q may hold only ASCII letters, digits, '.', '_' and '-'", name)
+	}
+	return nil
+}
+
+func checkNewName(image *metadata.Image, name string) error {
+	if image.Topic(name) != nil {
+		// Clients and scripts look for the last two words.
+		return protocol.Errorf(kerr.TopicAlreadyExists, "topic '%s' already exists", name)
+	}
+	if err := ValidateTopicName(name); err != nil {
+		return err
+	}
+	if other := image.CollidingTopic(name); other != nil {
+		return protocol.Errorf(kerr.InvalidTopicException,
+			"the name %q collides with topic %q, as metric names do not tell '.' from '_'; choose another", name, other.Name)
+	}
+	return nil
+}
+
+// overrides returns a new topic's configs. Of two values for a name, the later counts.
+func (r topicRules) overrides(configs []kmsg.CreateTopicsRequestTopicConfig) (map[string]string, error) {
+	overrides := map[string]string{}
+	for _, config := range configs {
+		if config.Value == nil {
+			return nil, protocol.Errorf(kerr.InvalidConfig, "the config %s is null; give it a value or leave it out", config.Name)
+		}
+		overrides[config.Name] = *config.Value
+	}
+	for _, config := range configs {
+		if len(overrides[config.Name]) > math.MaxInt16 {
+			return nil, protocol.Errorf(kerr.InvalidConfig,
+				"the value of %s is too long; shorten it to %d bytes or fewer", config.Name, math.MaxInt16)
+		}
+	}
+	if len(overrides) == 0 {
+		return overrides, nil
+	}
+	return overrides, r.validateConfigs(overrides)
+}
+
+// distinct returns the items whose key is unique, and once each the keys that
+// are not, both in the order given.
+func distinct[Item any, Key comparable](items []Item, key func(Item) Key) (unique []Item, repeated []Key) {
+	counts := make(map[Key]int)
+	for _, item := range items {
+		k := key(item)
+		if counts[k]++; counts[k] == 2 {
+			repeated = append(repeated, k)
+		}
+	}
+	for _, item := range items {
+		if counts[key(item)] == 1 {
+			unique = append(unique, item)
+		}
+	}
+	return unique, repeated
+}
+
+func errRepeated(topic any) error {
+	return protocol.Errorf(kerr.InvalidRequest, "the request has topic %s more than once; list it once", topic)
+}
+
+func errUnknownTopic(name string) error {
+	return protocol.Errorf(kerr.UnknownTopicOrPartition, "topic %q does not exist", name)
+}
+
+func errTooManyPartitions() error {
+	return protocol.Errorf(kerr.PolicyViolation,
+		"one request may create at most %d partitions; ask for fewer, and add the rest in further requests", maxRequestPartitions)
+}
