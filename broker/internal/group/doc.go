@@ -1,0 +1,15 @@
+// Package group is the group coordinator: classic groups (JoinGroup, SyncGroup,
+// Heartbeat, LeaveGroup) and committed offsets, kept in __consumer_offsets in
+// Kafka's own record layouts.
+//
+// A [Coordinator] routes each request to the shard of its group's partition, a
+// state machine that package coordinator runs. Its checks come in Kafka's
+// order, because clients act on which error they get.
+//
+// The log holds every committed offset, and each group as it was when last
+// Stable or Empty. A rebalance in progress lives in memory only: after a
+// failover, members find the previous generation and rejoin from there.
+//
+// Byte slices in the state are replaced and never changed, so results may share
+// them. A Coordinator is safe for concurrent use.
+package group

@@ -1,0 +1,109 @@
+package group
+
+import (
+	"context"
+	"unicode/utf16"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/protocol"
+	"github.com/ottla/ottla/protocol/batch"
+)
+
+// A CommitRequest stores positions for a group. A client that assigns
+// partitions itself has no identity and a negative generation.
+type CommitRequest struct {
+	Group string
+	Identity
+	Generation  int32
+	RetentionMs int64 // -1 leaves it to the broker
+	Commits     []Commit
+}
+
+// A Commit is a position in a partition that exists.
+type Commit struct {
+	TopicPartition
+	Position
+	TopicID     protocol.UUID
+	TimestampMs int64 // protocol.NoTimestamp means now
+}
+
+// CommitOffsets stores the commits atomically, except those for which it
+// returns an error of their own.
+func (c *Coordinator) CommitOffsets(ctx context.Context, req CommitRequest) ([]error, error) {
+	return do(ctx, c, req.Group, func(s *shard, step *coordinator.Step) ([]error, error) {
+		return s.commitOffsets(step, req)
+	})
+}
+
+func (s *shard) commitOffsets(step *coordinator.Step, req CommitRequest) ([]error, error) {
+	if err := s.checkCommitter(step, &req); err != nil {
+		return nil, err
+	}
+	nowMs := step.Now.UnixMilli()
+	errs := make([]error, len(req.Commits))
+	records := make([]batch.Record, 0, len(req.Commits))
+	for i, commit := range req.Commits {
+		if javaLength(commit.Metadata) > s.config.OffsetMetadataMaxBytes {
+			errs[i] = kerr.OffsetMetadataTooLarge
+			continue
+		}
+		records = append(records, offsetRecord(req.Group, commit.TopicPartition, commit.stored(nowMs, req.RetentionMs)))
+	}
+	if err := step.Write(records...); err != nil {
+		return nil, err
+	}
+	if s.groups[req.Group] == nil && len(records) > 0 {
+		s.addGroup(step, newClassicGroup(s.config, req.Group, nowMs))
+	}
+	for i, commit := range req.Commits {
+		if errs[i] == nil {
+			s.putOffset(req.Group, commit.TopicPartition, commit.stored(nowMs, req.RetentionMs))
+		}
+	}
+	return errs, nil
+}
+
+// checkCommitter lets members commit while joins are collected, as they do
+// before giving up their partitions, but not while the new owners are unknown.
+// A commit counts as a heartbeat.
+func (s *shard) checkCommitter(step *coordinator.Step, req *CommitRequest) error {
+	g, err := s.findGroup(req.Group)
+	if req.Generation < 0 && (g == nil || g.state == Empty) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	m, err := g.identifyCurrent(req.Identity, req.Generation)
+	if err != nil {
+		return err
+	}
+	if g.state == CompletingRebalance {
+		return kerr.RebalanceInProgress
+	}
+	g.renewSession(step, m)
+	return nil
+}
+
+func (c Commit) stored(nowMs, retentionMs int64) storedOffset {
+	offset := storedOffset{Position: c.Position, topicID: c.TopicID, committedMs: nowMs, expiresMs: protocol.NoTimestamp}
+	if c.TimestampMs != protocol.NoTimestamp {
+		offset.committedMs = c.TimestampMs
+	}
+	if retentionMs != -1 {
+		offset.expiresMs = nowMs + retentionMs
+	}
+	return offset
+}
+
+// javaLength counts UTF-16 units, which is what Kafka holds against
+// offset.metadata.max.bytes.
+func javaLength(s string) int {
+	length := 0
+	for _, r := range s {
+		length += utf16.RuneLen(r)
+	}
+	return length
+}
