@@ -11,6 +11,7 @@ import (
 var securitySettings = []struct{ pattern, feature, off string }{
 	{"ssl.client.auth", "TLS", "none"},
 	{"ssl.*", "TLS", ""},
+	{"*.ssl.*", "TLS", ""},
 	{"sasl.*", "SASL", ""},
 	{"*.sasl.*", "SASL", ""},
 	{"connections.max.reauth.ms", "SASL", "0"},
