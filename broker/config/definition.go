@@ -51,21 +51,19 @@ func (d *definition) is(t trait) bool { return d.traits&t != 0 }
 // parse validates a value and returns it in canonical form, which is how Kafka
 // reports it. The error says what was expected.
 func (d *definition) parse(value string) (string, error) {
-	text, err := canonical(d.kind, strings.TrimSpace(value))
+	text, err := d.canonical(value)
 	if err != nil {
 		return "", err
 	}
 	if d.rule.allows != nil && !d.rule.allows(text) {
 		return "", errors.New("must be " + d.rule.text)
 	}
-	if d.rule.isSet {
-		text = distinct(text)
-	}
 	return text, nil
 }
 
-func canonical(kind kmsg.ConfigType, text string) (string, error) {
-	switch kind {
+func (d *definition) canonical(value string) (string, error) {
+	text := strings.TrimSpace(value)
+	switch d.kind {
 	case boolean:
 		if text = strings.ToLower(text); text != "true" && text != "false" {
 			return "", errors.New("must be true or false")
@@ -80,7 +78,11 @@ func canonical(kind kmsg.ConfigType, text string) (string, error) {
 	case double:
 		return canonicalDouble(text)
 	case list:
-		return strings.Join(splitList(text), ","), nil
+		items := splitList(text)
+		if d.rule.isSet {
+			items = distinct(items)
+		}
+		return strings.Join(items, ","), nil
 	default:
 		return text, nil
 	}
@@ -136,15 +138,14 @@ func splitList(text string) []string {
 	return items
 }
 
-// distinct drops the repeats from a list that its rule has accepted.
-func distinct(text string) string {
-	var items []string
-	for _, item := range splitList(text) {
-		if !slices.Contains(items, item) {
-			items = append(items, item)
-		}
-	}
-	return strings.Join(items, ",")
+// distinct drops repeated items and keeps the order.
+func distinct(items []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(items, func(item string) bool {
+		repeated := seen[item]
+		seen[item] = true
+		return repeated
+	})
 }
 
 // toNumber converts text that is known to be a whole number.

@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 
@@ -71,9 +70,6 @@ func (c *Config) ValidateTopic(overrides map[string]string) error {
 		if d == nil {
 			return protocol.Errorf(kerr.InvalidConfig, "%q is not a topic setting", name)
 		}
-		if len(value) > math.MaxInt16 { // older responses could not carry it
-			return protocol.Errorf(kerr.InvalidConfig, "%s: the value is longer than %d bytes", name, math.MaxInt16)
-		}
 		if _, err := d.parse(value); err != nil {
 			return protocol.Errorf(kerr.InvalidConfig, "%s: %q %v", name, value, err)
 		}
@@ -89,11 +85,9 @@ func (c *Config) ValidateTopic(overrides map[string]string) error {
 // topicValue returns a topic setting's effective value in canonical form.
 func (c *Config) topicValue(d *definition, overrides map[string]string) string {
 	if written, ok := overrides[d.name]; ok {
-		// Only the broker's own topics skip ValidateTopic, and their
-		// segments may be smaller than the rule allows.
-		if text, err := d.parse(written); err == nil {
-			return text
-		} else if text, err = canonical(d.kind, written); err == nil {
+		// The rule is not applied again: offsets.topic.segment.bytes may be
+		// below the minimum that clients are held to.
+		if text, err := d.canonical(written); err == nil {
 			return text
 		}
 	}

@@ -76,10 +76,9 @@ func TestValidateTopic(t *testing.T) {
 		"segment.bytes=1048575", "compression.type=none", "compression.gzip.level=0", "remote.storage.enable=true",
 		"min.cleanable.dirty.ratio=2", "min.cleanable.dirty.ratio=nan", "min.compaction.lag.ms=5|max.compaction.lag.ms=4",
 		"leader.replication.throttled.replicas=*,0:1", "leader.replication.throttled.replicas=:",
-		"retention.ms=" + strings.Repeat("0", 1<<15),
 	} {
 		if err := c.ValidateTopic(overrides(text)); protocol.Code(err) != kerr.InvalidConfig.Code {
-			t.Errorf("%.60s: got %v", text, err)
+			t.Errorf("%s: got %v", text, err)
 		}
 	}
 }
