@@ -1,0 +1,107 @@
+package api
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/controller"
+	"github.com/ottla/ottla/protocol"
+)
+
+// describeConfigs serves DescribeConfigs v0-4.
+//
+//	v1  sources and synonyms replace the is-default flag (KIP-226)
+//	v3  types and documentation (KIP-569)
+//	v4  flexible
+func (h *Handler) describeConfigs(_ context.Context, _ conn.Client, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
+	resp := kmsg.NewPtrDescribeConfigsResponse()
+	resp.Version = req.Version
+	requestErr := checkConfigResourceTypes(req.Resources)
+	for _, resource := range req.Resources {
+		var entries []config.Entry
+		err := requestErr
+		if err == nil {
+			entries, err = h.configEntries(resource.ResourceType, resource.ResourceName)
+		}
+		result := kmsg.NewDescribeConfigsResponseResource()
+		result.ResourceType, result.ResourceName = resource.ResourceType, resource.ResourceName
+		result.ErrorCode, result.ErrorMessage = protocol.Code(err), protocol.Message(err)
+		if err == nil {
+			result.ErrorMessage = new("") // as on Kafka
+		}
+		for _, entry := range entries {
+			if len(resource.ConfigNames) == 0 || slices.Contains(resource.ConfigNames, entry.Name) {
+				result.Configs = append(result.Configs, describedConfig(req, entry))
+			}
+		}
+		resp.Resources = append(resp.Resources, result)
+	}
+	return resp
+}
+
+// checkConfigResourceTypes fails a whole request for one unknown type, as Kafka does.
+func checkConfigResourceTypes(resources []kmsg.DescribeConfigsRequestResource) error {
+	for _, resource := range resources {
+		switch resource.ResourceType {
+		case kmsg.ConfigResourceTypeTopic, kmsg.ConfigResourceTypeBroker, kmsg.ConfigResourceTypeBrokerLogger,
+			kmsg.ConfigResourceTypeClientMetrics, kmsg.ConfigResourceTypeGroupConfig:
+		default:
+			return protocol.Errorf(kerr.InvalidRequest, "%d is not a type of resource that has settings", resource.ResourceType)
+		}
+	}
+	return nil
+}
+
+func (h *Handler) configEntries(kind kmsg.ConfigResourceType, name string) ([]config.Entry, error) {
+	switch {
+	case kind == kmsg.ConfigResourceTypeTopic:
+		return h.topicConfigEntries(name)
+	case kind == kmsg.ConfigResourceTypeBroker && name == "":
+		return h.config.DescribeCluster(), nil
+	case name == "":
+		return nil, protocol.Errorf(kerr.InvalidRequest, "a %s resource needs a name", kind)
+	case kind == kmsg.ConfigResourceTypeBroker, kind == kmsg.ConfigResourceTypeBrokerLogger:
+		if id, err := strconv.ParseInt(name, 10, 32); err != nil || int32(id) != h.config.NodeID {
+			return nil, protocol.Errorf(kerr.InvalidRequest, "this is broker %d and cannot describe broker %q", h.config.NodeID, name)
+		}
+		if kind == kmsg.ConfigResourceTypeBroker {
+			return h.config.DescribeBroker(), nil
+		}
+	}
+	return nil, nil // loggers, metrics subscriptions and groups have no settings here
+}
+
+func (h *Handler) topicConfigEntries(name string) ([]config.Entry, error) {
+	if err := controller.ValidateTopicName(name); err != nil {
+		return nil, err
+	}
+	topic := h.image().Topic(name)
+	if topic == nil {
+		return nil, kerr.UnknownTopicOrPartition
+	}
+	return h.config.ForReplicas(len(topic.Partitions[0].Replicas)).DescribeTopic(topic.Configs), nil
+}
+
+func describedConfig(req *kmsg.DescribeConfigsRequest, entry config.Entry) kmsg.DescribeConfigsResponseResourceConfig {
+	c := kmsg.NewDescribeConfigsResponseResourceConfig()
+	c.Name, c.Value, c.ConfigType = entry.Name, entry.Value, entry.Type
+	c.ReadOnly, c.IsSensitive = entry.ReadOnly, entry.Sensitive
+	c.Source, c.IsDefault = entry.Source, entry.Source == kmsg.ConfigSourceDefaultConfig
+	if req.IncludeDocumentation {
+		c.Documentation = new(entry.Documentation)
+	}
+	if req.IncludeSynonyms {
+		for _, synonym := range entry.Synonyms {
+			s := kmsg.NewDescribeConfigsResponseResourceConfigConfigSynonym()
+			s.Name, s.Value, s.Source = synonym.Name, new(synonym.Value), synonym.Source
+			c.ConfigSynonyms = append(c.ConfigSynonyms, s)
+		}
+	}
+	return c
+}
