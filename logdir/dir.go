@@ -1,0 +1,277 @@
+package logdir
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"github.com/ottla/ottla/logdir/vfs"
+	"github.com/ottla/ottla/protocol"
+)
+
+// Options configure a directory.
+type Options struct {
+	// Fsync makes every append start a sync, and a log's durable end follow those.
+	Fsync bool
+	// Repair reads every log in full as it opens, and cuts it at any damage.
+	Repair bool
+	Logger *slog.Logger
+}
+
+// A Dir is an open, locked data directory.
+type Dir struct {
+	fs       vfs.FS
+	options  Options
+	lock     io.Closer
+	identity *Identity
+
+	files         fileCache
+	windows       sync.Pool
+	syncSlots     chan struct{}
+	writeFailures rate.Sometimes
+
+	workers           sync.WaitGroup
+	closing           chan struct{}
+	failed            chan error
+	saveDue, scrubDue chan struct{}
+
+	checkpointing token
+	checkpointed  checkpoint // as on the disk; the token guards it
+
+	mu   sync.Mutex // taken before a log's
+	err  error
+	logs map[protocol.PartitionID]*Log
+	// What the disk held at the start for partitions that have no working log.
+	folders  map[protocol.PartitionID]string
+	unopened checkpoint
+
+	snapshotsDue map[*Log]struct{}
+	unscrubbed   []*Log
+}
+
+// Open locks a directory. One that it refuses is left as it was.
+func Open(fs vfs.FS, options Options) (*Dir, error) {
+	d := &Dir{
+		fs:            fs,
+		options:       options,
+		files:         fileCache{fs: fs},
+		windows:       sync.Pool{New: func() any { return new(window) }},
+		syncSlots:     make(chan struct{}, maxConcurrentSyncs),
+		writeFailures: rate.Sometimes{Interval: 10 * time.Second},
+		closing:       make(chan struct{}),
+		failed:        make(chan error, 1),
+		saveDue:       make(chan struct{}, 1),
+		scrubDue:      make(chan struct{}, 1),
+		checkpointing: newToken(),
+		logs:          map[protocol.PartitionID]*Log{},
+		folders:       map[protocol.PartitionID]string{},
+		snapshotsDue:  map[*Log]struct{}{},
+	}
+	err := d.refuseKafkaDirectory()
+	if err != nil {
+		return nil, err
+	}
+	if d.lock, err = fs.Lock(lockName); errors.Is(err, vfs.ErrLocked) {
+		return nil, fmt.Errorf("the data directory %s is %w: stop that broker, or choose another with --data-dir", fs.Path("."), err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot lock the data directory %s: %w: make it writable, or choose another with --data-dir", fs.Path("."), err)
+	}
+	if err := d.load(); err != nil {
+		return nil, errors.Join(err, d.lock.Close())
+	}
+	d.workers.Go(d.save)
+	d.workers.Go(d.scrub)
+	return d, nil
+}
+
+func (d *Dir) load() error {
+	if err := d.readIdentity(); err != nil {
+		return err
+	}
+	names, err := d.fs.List(".")
+	if err != nil {
+		return err
+	}
+	if d.checkpointed, err = d.readCheckpoint(); err != nil {
+		return err
+	}
+	d.unopened = maps.Clone(d.checkpointed)
+	var removed []string
+	for _, name := range names {
+		folder, isRemoved := strings.CutSuffix(name, removedSuffix)
+		switch id, ok := parseFolderName(folder); {
+		case ok && isRemoved:
+			removed = append(removed, name)
+		case ok:
+			d.folders[id] = name
+		}
+	}
+	if d.identity == nil && len(d.folders) > 0 {
+		return fmt.Errorf("%s is missing, though the directory holds partitions: restore it, or choose another data directory",
+			d.fs.Path(identityName))
+	}
+	for _, name := range removed {
+		if err := d.fs.Remove(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Log opens a partition's log, recovering it if it has been written. A log that
+// cannot be recovered is reported and returned offline. changed is called when
+// the durable end moves by itself or the log goes offline.
+func (d *Dir) Log(id protocol.PartitionID, topic string, changed func()) *Log {
+	l := &Log{dir: d, id: id, changed: changed, maintaining: newToken(), writing: newToken(), syncing: newToken()}
+	d.mu.Lock()
+	folder, exists := d.folders[id]
+	known := d.unopened[id]
+	d.mu.Unlock()
+	if l.folder = folder; !exists {
+		l.folder = folderName(id, topic)
+	}
+	var err error
+	if exists || known > 0 {
+		l.contents, err = l.recover(known, d.options.Repair)
+	}
+	d.mu.Lock()
+	d.logs[id] = l
+	if err == nil {
+		delete(d.folders, id)
+		delete(d.unopened, id)
+		l.err = storageError(d.err)
+	}
+	if exists {
+		d.unscrubbed = append(d.unscrubbed, l)
+	}
+	d.mu.Unlock()
+	if err == nil && l.end < known { // repaired: appends must not land below the old checkpoint
+		err = d.writeCheckpoint()
+	}
+	if err != nil {
+		_ = l.failLoudly(err)
+	} else if exists {
+		d.scheduleSnapshot(l)
+		signal(d.scrubDue)
+	}
+	return l
+}
+
+// Stored lists the partitions that the directory holds or once held, open or not.
+func (d *Dir) Stored() []protocol.PartitionID {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	ids := maps.Clone(d.unopened)
+	for id := range d.folders {
+		ids[id] = 0
+	}
+	for id := range d.logs {
+		ids[id] = 0
+	}
+	return slices.Collect(maps.Keys(ids))
+}
+
+// Remove closes and deletes partitions' logs. A crash leaves each whole or gone.
+func (d *Dir) Remove(ids []protocol.PartitionID) error {
+	var folders []string
+	for _, id := range ids {
+		d.mu.Lock()
+		l := d.logs[id]
+		folder, exists := d.folders[id]
+		delete(d.logs, id)
+		delete(d.folders, id)
+		delete(d.unopened, id)
+		d.mu.Unlock()
+		if l != nil {
+			l.close()
+			folder, exists = l.folder, true
+		}
+		if exists {
+			folders = append(folders, folder)
+		}
+	}
+	// On a full disk, the checkpoint can be written only after the folders are gone.
+	checkpointErr := d.writeCheckpoint()
+	if err := d.removeFolders(folders); err != nil || checkpointErr == nil {
+		return err
+	}
+	return d.writeCheckpoint()
+}
+
+func (d *Dir) removeFolders(folders []string) error {
+	var renamed []string
+	for _, folder := range folders {
+		if err := d.fs.Rename(folder, folder+removedSuffix); err == nil {
+			renamed = append(renamed, folder+removedSuffix)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if len(renamed) == 0 {
+		return nil
+	}
+	err := d.syncDir(".")
+	for _, name := range renamed {
+		if err == nil {
+			err = d.fs.Remove(name)
+		}
+	}
+	return err
+}
+
+// Failed delivers, once, the failed sync that took the directory offline.
+func (d *Dir) Failed() <-chan error { return d.failed }
+
+func (d *Dir) fail(err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.err != nil {
+		return
+	}
+	d.err = err
+	d.options.Logger.Error("the data directory is offline", "cause", err)
+	for _, l := range d.logs {
+		l.fail(err)
+		d.workers.Go(l.changed) // the caller may hold locks
+	}
+	d.failed <- err
+}
+
+// Close syncs every log, even with syncing off, and unlocks the directory.
+// Nothing may use it or its logs meanwhile.
+func (d *Dir) Close() error {
+	close(d.closing)
+	d.mu.Lock()
+	logs := slices.Collect(maps.Values(d.logs))
+	d.mu.Unlock()
+	var syncs errgroup.Group
+	syncs.SetLimit(maxConcurrentSyncs)
+	for _, l := range logs {
+		syncs.Go(func() error {
+			defer l.close()
+			if offsets, err := l.Offsets(); err != nil || offsets.End == 0 {
+				return nil //nolint:nilerr // reported when it went offline
+			}
+			if err := l.save(minSnapshotBytes); err != nil {
+				d.reportWriteFailure(err)
+			}
+			return l.Sync()
+		})
+	}
+	err := syncs.Wait()
+	d.workers.Wait()
+	if err == nil {
+		err = d.writeCheckpoint()
+	}
+	return errors.Join(err, d.lock.Close())
+}

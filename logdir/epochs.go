@@ -1,0 +1,100 @@
+package logdir
+
+import (
+	"sort"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/ottla/ottla/protocol"
+)
+
+// epochs lists where each leader's writes begin (KIP-101). Both fields rise.
+type epochs []epochStart
+
+type epochStart struct {
+	epoch protocol.LeaderEpoch
+	start protocol.Offset
+}
+
+// assign notes that epoch writes from start on. An epoch that wrote nothing
+// gives way, even to a lower one: a leader may come to follow an older history.
+func (es *epochs) assign(epoch protocol.LeaderEpoch, start protocol.Offset) {
+	if es.latest() == epoch {
+		return
+	}
+	for n := len(*es); n > 0 && (*es)[n-1].start >= start; n-- {
+		*es = (*es)[:n-1]
+	}
+	if epoch > es.latest() {
+		*es = append(*es, epochStart{epoch, start})
+	}
+}
+
+func (es epochs) latest() protocol.LeaderEpoch {
+	if len(es) == 0 {
+		return protocol.NoLeaderEpoch
+	}
+	return es[len(es)-1].epoch
+}
+
+// dropBefore forgets what lies below a new log start.
+func (es *epochs) dropBefore(start protocol.Offset) {
+	if n := sort.Search(len(*es), func(i int) bool { return (*es)[i].start > start }); n > 0 {
+		*es = (*es)[n-1:]
+		(*es)[0].start = start
+	}
+}
+
+func (es epochs) appendTo(dst []byte) []byte {
+	dst = kbin.AppendArrayLen(dst, len(es))
+	for _, e := range es {
+		dst = kbin.AppendInt64(kbin.AppendInt32(dst, int32(e.epoch)), int64(e.start))
+	}
+	return dst
+}
+
+func readEpochs(r *kbin.Reader) (es epochs) {
+	for range r.ArrayLen() {
+		es = append(es, epochStart{protocol.LeaderEpoch(r.Int32()), protocol.Offset(r.Int64())})
+	}
+	return es
+}
+
+// BeginEpoch notes that a new leader epoch starts at the log's end, and returns that.
+func (l *Log) BeginEpoch(epoch protocol.LeaderEpoch) protocol.Offset {
+	l.writing.lock()
+	defer l.writing.unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.epochs.assign(epoch, l.end)
+	return l.end
+}
+
+// EpochEnd returns the highest epoch that is not above the given one, and the
+// offset where it ends. It knows neither for an epoch above the log's latest.
+func (l *Log) EpochEnd(epoch protocol.LeaderEpoch) (protocol.LeaderEpoch, protocol.Offset) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	es := l.epochs
+	higher := sort.Search(len(es), func(i int) bool { return es[i].epoch > epoch })
+	switch {
+	case epoch == protocol.NoLeaderEpoch || epoch > es.latest() || len(es) == 0:
+		return protocol.NoLeaderEpoch, protocol.NoOffset
+	case higher == len(es):
+		return epoch, l.end
+	case higher == 0:
+		return epoch, es[0].start
+	default:
+		return es[higher-1].epoch, es[higher].start
+	}
+}
+
+// StartEpoch returns the epoch at the log's start.
+func (l *Log) StartEpoch() protocol.LeaderEpoch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.epochs) == 0 || l.epochs[0].start > l.start {
+		return protocol.NoLeaderEpoch
+	}
+	return l.epochs[0].epoch
+}

@@ -1,0 +1,57 @@
+package logdir
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ottla/ottla/protocol/batch"
+)
+
+// The scrub pauses after each chunk, which holds it near 100 MiB/s.
+const (
+	scrubChunk = 4 << 20
+	scrubPause = 40 * time.Millisecond
+)
+
+// scrub reads once, in the background, the bytes that recovery took on trust.
+// Fetches never look at the bytes they send, so nothing else would see damage.
+func (d *Dir) scrub() {
+	var unpaused int64
+	pace := func(b batch.Batch) error {
+		if unpaused += b.Size(); unpaused >= scrubChunk {
+			if unpaused = 0; !d.pause(scrubPause) {
+				return errClosed
+			}
+		}
+		return nil
+	}
+	for {
+		select {
+		case <-d.closing:
+			return
+		case <-d.scrubDue:
+		}
+		d.mu.Lock()
+		logs := d.unscrubbed
+		d.unscrubbed = nil
+		d.mu.Unlock()
+		for _, l := range logs {
+			l.scrub(pace)
+		}
+	}
+}
+
+func (l *Log) scrub(pace func(batch.Batch) error) {
+	l.mu.Lock()
+	views := make([]view, len(l.segments))
+	for i, s := range l.segments {
+		views[i] = view{*s, l.generation}
+	}
+	l.mu.Unlock()
+	for _, v := range slices.Backward(views) { // the newest are the likeliest to be fetched
+		if err := v.scan(0, v.base, max(0, v.snapshotted), pace); err != nil {
+			_ = l.readFailure(&v, v.next-1, err) // takes a damaged log offline
+			return
+		}
+	}
+}
