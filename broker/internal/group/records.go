@@ -44,9 +44,7 @@ func offsetRecord(groupID string, tp TopicPartition, offset storedOffset) batch.
 	if offset.expiresMs != protocol.NoTimestamp {
 		value.UnknownTags.Set(expiryTag, binary.BigEndian.AppendUint64(nil, uint64(offset.expiresMs)))
 	}
-	record := offsetTombstone(groupID, tp)
-	record.Value = value.AppendTo(nil)
-	return record
+	return withValue(offsetTombstone(groupID, tp), value.AppendTo(nil))
 }
 
 func groupTombstone(groupID string) batch.Record {
@@ -75,9 +73,15 @@ func (g *classicGroup) record() batch.Record {
 		stored.Subscription, stored.Assignment = m.metadata(g.protocol), m.assignment
 		value.Members = append(value.Members, stored)
 	}
-	record := groupTombstone(g.id)
-	if record.Value = value.AppendTo(nil); record.Value == nil {
-		panic("group: a string is too long to store, and the record would read as a tombstone")
+	return withValue(groupTombstone(g.id), value.AppendTo(nil))
+}
+
+// withValue relies on every string fitting the protocol: kmsg encodes nothing
+// otherwise, and the record would delete what it was meant to store.
+func withValue(record batch.Record, value []byte) batch.Record {
+	if record.Key == nil || value == nil {
+		panic("group: a string is too long to store")
 	}
+	record.Value = value
 	return record
 }
