@@ -1,0 +1,91 @@
+package api
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/group"
+	"github.com/ottla/ottla/protocol"
+)
+
+// offsetCommit serves OffsetCommit v1-10. Every error is per partition.
+//
+//	v1   a commit time for each partition, in this version only
+//	v2   a retention time, up to v4
+//	v6   leader epochs
+//	v7   static members
+//	v9   a missing group is GROUP_ID_NOT_FOUND, not ILLEGAL_GENERATION
+//	v10  topic ids in place of names
+func (h *Handler) offsetCommit(ctx context.Context, _ conn.Client, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
+	commits, outcomes := h.screenOffsetCommits(req)
+	var errs []error
+	var err error
+	if len(commits) > 0 {
+		errs, err = h.groups.CommitOffsets(ctx, group.CommitRequest{
+			Group:       req.Group,
+			Identity:    group.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID},
+			Generation:  req.Generation,
+			RetentionMs: req.RetentionTimeMillis,
+			Commits:     commits,
+		})
+	}
+	if req.Version < 9 && errors.Is(err, kerr.GroupIDNotFound) {
+		err = kerr.IllegalGeneration
+	}
+	errorOf := func(n int) error {
+		if err != nil {
+			return err
+		}
+		return errs[n]
+	}
+
+	resp := kmsg.NewPtrOffsetCommitResponse()
+	for _, outcome := range outcomes.settle(errorOf) {
+		topic := kmsg.NewOffsetCommitResponseTopic()
+		topic.Topic, topic.TopicID = outcome.ref.name, outcome.ref.id
+		for _, p := range outcome.partitions {
+			partition := kmsg.NewOffsetCommitResponseTopicPartition()
+			partition.Partition, partition.ErrorCode = p.index, p.code
+			topic.Partitions = append(topic.Partitions, partition)
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp
+}
+
+func (h *Handler) screenOffsetCommits(req *kmsg.OffsetCommitRequest) (commits []group.Commit, outcomes offsetOutcomes) {
+	image := h.image()
+	for _, asked := range req.Topics {
+		ref := offsetTopicRef{asked.Topic, asked.TopicID}
+		indexes := make([]int32, len(asked.Partitions))
+		for i, p := range asked.Partitions {
+			indexes[i] = p.Partition
+		}
+		topic, missing := image.Topic(ref.name), kerr.UnknownTopicOrPartition
+		if req.Version >= 10 {
+			topic, missing = image.TopicByID(ref.id), kerr.UnknownTopicID
+		}
+		if topic == nil {
+			outcomes.refuseTopic(ref, indexes, missing)
+			continue
+		}
+		outcomes.screen(ref, topic, indexes, func(i int) {
+			p := asked.Partitions[i]
+			commit := group.Commit{
+				TopicPartition: group.TopicPartition{Topic: topic.Name, Partition: p.Partition},
+				Position:       group.Position{Offset: protocol.Offset(p.Offset), LeaderEpoch: protocol.LeaderEpoch(p.LeaderEpoch)},
+				TopicID:        topic.ID,
+				TimestampMs:    p.Timestamp,
+			}
+			if p.Metadata != nil {
+				commit.Metadata = *p.Metadata
+			}
+			commits = append(commits, commit)
+		})
+	}
+	return commits, outcomes
+}
