@@ -38,7 +38,8 @@ func Open(dir string, logger *slog.Logger) (quorum.Stores, io.Closer, error) {
 	if err != nil {
 		return quorum.Stores{}, nil, fmt.Errorf("opening the metadata log %s: %w", path, err)
 	}
-	return quorum.Stores{Log: log, Stable: log, Snapshots: snapshots}, log, nil
+	guarded := guardedStore{log}
+	return quorum.Stores{Log: guarded, Stable: guarded, Snapshots: snapshots}, log, nil
 }
 
 func openLog(path string, snapshots *snapshotStore) (*raftboltdb.BoltStore, error) {

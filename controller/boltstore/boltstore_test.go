@@ -2,6 +2,7 @@ package boltstore
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -126,6 +127,27 @@ func TestDamageIsAnErrorOrHarmless(t *testing.T) {
 	if refused < len(variants)/2 {
 		t.Errorf("only %d of %d damaged files were refused", refused, len(variants))
 	}
+}
+
+func TestDamageMetAfterOpeningIsAnError(t *testing.T) {
+	dir := t.TempDir()
+	must(t, with(t, dir, func(stores quorum.Stores) {
+		fill(t, stores)
+		file, err := os.OpenFile(filepath.Join(dir, fileName), os.O_WRONLY, 0)
+		must(t, err)
+		info, err := file.Stat()
+		must(t, err)
+		metaPages := int64(2 * os.Getpagesize())
+		_, err = file.WriteAt(make([]byte, info.Size()-metaPages), metaPages)
+		must(t, errors.Join(err, file.Close()))
+
+		_, readErr := stores.Stable.GetUint64([]byte("CurrentTerm"))
+		for _, err := range []error{readErr, stores.Log.StoreLog(&raft.Log{Index: entryCount + 1}), stores.Log.DeleteRange(1, 2)} {
+			if err == nil || !strings.Contains(err.Error(), "damaged") {
+				t.Errorf("got %v", err)
+			}
+		}
+	}))
 }
 
 func TestALostLogIsNotTakenForANewCluster(t *testing.T) {

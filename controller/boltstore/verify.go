@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/hashicorp/raft"
@@ -15,6 +14,10 @@ import (
 
 // verify reads the whole log, which snapshots keep short, without writing to
 // the file. Damage that raft met later would panic on a goroutine of its own.
+//
+// Two kinds are beyond it. bbolt takes a bad newest meta page for a torn write,
+// and silently goes back one commit; and it follows a page that leads back to
+// itself until memory runs out.
 func verify(path string) (empty bool, err error) {
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
 		return false, damaged("it is empty")
@@ -67,18 +70,6 @@ func explainOpen(err error) error {
 		return err
 	}
 	return damaged(err)
-}
-
-// guard turns bbolt's two reactions to a bad page into errors: a failed
-// assertion, and a fault in its memory map.
-func guard(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = damaged(cause)
-		}
-	}()
-	return use()
 }
 
 func damaged(cause any) error {

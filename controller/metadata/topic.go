@@ -45,3 +45,8 @@ func (p Partition) equal(other Partition) bool {
 	return p.Leader == other.Leader && p.LeaderEpoch == other.LeaderEpoch && p.PartitionEpoch == other.PartitionEpoch &&
 		slices.Equal(p.Replicas, other.Replicas) && slices.Equal(p.ISR, other.ISR)
 }
+
+// HasPartition reports whether the topic, which may be nil, has that partition.
+func (t *Topic) HasPartition(index int32) bool {
+	return t != nil && 0 <= index && int(index) < len(t.Partitions)
+}

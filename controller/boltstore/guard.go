@@ -1,0 +1,42 @@
+package boltstore
+
+import (
+	"runtime/debug"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+)
+
+// guard turns bbolt's two reactions to a bad page into errors: a failed
+// assertion, and a fault in its memory map.
+func guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = damaged(cause)
+		}
+	}()
+	return use()
+}
+
+// A guardedStore guards those of the quorum's calls that look at more than verify
+// did: writes to the log, and the read of the stored term.
+type guardedStore struct{ *raftboltdb.BoltStore }
+
+func (s guardedStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
+
+func (s guardedStore) StoreLogs(entries []*raft.Log) error {
+	return guard(func() error { return s.BoltStore.StoreLogs(entries) })
+}
+
+func (s guardedStore) DeleteRange(first, last uint64) error {
+	return guard(func() error { return s.BoltStore.DeleteRange(first, last) })
+}
+
+func (s guardedStore) GetUint64(key []byte) (value uint64, err error) {
+	err = guard(func() error {
+		value, err = s.BoltStore.GetUint64(key)
+		return err
+	})
+	return value, err
+}
