@@ -4,10 +4,18 @@
 package api
 
 import (
+	"context"
+	"fmt"
 	"log/slog"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/time/rate"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
+	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
 )
@@ -16,9 +24,87 @@ import (
 type Handler struct {
 	config     *config.Config
 	controller *controller.Controller
+	replicas   *replica.Set
 	groups     *group.Coordinator
 	logger     *slog.Logger
+
+	sessions         fetchSessions
+	producerIDs      producerIDs
+	creationFailures rate.Sometimes
+}
+
+// NewHandler returns the handler of a registered broker.
+func NewHandler(cfg *config.Config, ctrl *controller.Controller, replicas *replica.Set, groups *group.Coordinator, logger *slog.Logger) *Handler {
+	return &Handler{
+		config: cfg, controller: ctrl, replicas: replicas, groups: groups, logger: logger,
+		sessions:         fetchSessions{slots: cfg.FetchSessionSlots, byID: map[int32]*fetchSession{}},
+		producerIDs:      producerIDs{lock: make(chan struct{}, 1)},
+		creationFailures: rate.Sometimes{Interval: 10 * time.Second},
+	}
 }
 
 // image returns the newest metadata that this broker has acted on.
-func (h *Handler) image() *metadata.Image { return h.controller.Image() }
+func (h *Handler) image() *metadata.Image { return h.replicas.Image() }
+
+// awaitImage makes a change that the controller has confirmed visible here.
+func (h *Handler) awaitImage(ctx context.Context) {
+	h.replicas.AwaitImage(ctx, h.controller.Image().Version)
+}
+
+// Handle is a conn.Handler.
+func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Request) conn.Reply {
+	var resp kmsg.Response
+	switch req := request.(type) {
+	case *kmsg.ProduceRequest:
+		return h.produce(from, req)
+	case *kmsg.FetchRequest:
+		return h.fetch(ctx, from, req)
+	case *kmsg.ApiVersionsRequest:
+		resp = h.apiVersions(req)
+	case *kmsg.MetadataRequest:
+		resp = h.metadata(ctx, from, req)
+	case *kmsg.DescribeClusterRequest:
+		resp = h.describeCluster(from, req)
+	case *kmsg.ListOffsetsRequest:
+		resp = h.listOffsets(req)
+	case *kmsg.OffsetForLeaderEpochRequest:
+		resp = h.offsetForLeaderEpoch(req)
+	case *kmsg.DeleteRecordsRequest:
+		resp = h.deleteRecords(req)
+	case *kmsg.InitProducerIDRequest:
+		resp = h.initProducerID(ctx, req)
+	case *kmsg.CreateTopicsRequest:
+		resp = h.createTopics(ctx, from, req)
+	case *kmsg.DeleteTopicsRequest:
+		resp = h.deleteTopics(ctx, from, req)
+	case *kmsg.CreatePartitionsRequest:
+		resp = h.createPartitions(ctx, from, req)
+	case *kmsg.DescribeConfigsRequest:
+		resp = h.describeConfigs(ctx, from, req)
+	case *kmsg.FindCoordinatorRequest:
+		resp = h.findCoordinator(ctx, from, req)
+	case *kmsg.JoinGroupRequest:
+		resp = h.joinGroup(ctx, from, req)
+	case *kmsg.SyncGroupRequest:
+		resp = h.syncGroup(ctx, from, req)
+	case *kmsg.HeartbeatRequest:
+		resp = h.heartbeat(ctx, from, req)
+	case *kmsg.LeaveGroupRequest:
+		resp = h.leaveGroup(ctx, from, req)
+	case *kmsg.OffsetCommitRequest:
+		resp = h.offsetCommit(ctx, from, req)
+	case *kmsg.OffsetFetchRequest:
+		resp = h.offsetFetch(ctx, from, req)
+	case *kmsg.OffsetDeleteRequest:
+		resp = h.offsetDelete(ctx, from, req)
+	case *kmsg.ListGroupsRequest:
+		resp = h.listGroups(ctx, from, req)
+	case *kmsg.DescribeGroupsRequest:
+		resp = h.describeGroups(ctx, from, req)
+	case *kmsg.DeleteGroupsRequest:
+		resp = h.deleteGroups(ctx, from, req)
+	default:
+		return conn.Reply{Close: fmt.Errorf("%s has no handler", kmsg.NameForKey(request.Key()))}
+	}
+	return conn.Reply{Response: resp}
+}

@@ -1,0 +1,44 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/controller/metadata"
+	"github.com/ottla/ottla/protocol"
+)
+
+// DeleteRecords v0-2 (KIP-107). The versions differ only in encoding.
+
+func (h *Handler) deleteRecords(req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
+	resp := req.ResponseKind().(*kmsg.DeleteRecordsResponse)
+	image := h.image()
+	for _, asked := range req.Topics {
+		t := kmsg.NewDeleteRecordsResponseTopic()
+		t.Topic = asked.Topic
+		for _, p := range asked.Partitions {
+			start, err := h.deleteBefore(image.Topic(asked.Topic), p.Partition, protocol.Offset(p.Offset))
+			if err != nil {
+				start = protocol.NoOffset
+			}
+			r := kmsg.NewDeleteRecordsResponseTopicPartition()
+			r.Partition, r.LowWatermark, r.ErrorCode = p.Partition, int64(start), protocol.Code(err)
+			t.Partitions = append(t.Partitions, r)
+		}
+		if len(t.Partitions) > 0 {
+			resp.Topics = append(resp.Topics, t)
+		}
+	}
+	return resp
+}
+
+func (h *Handler) deleteBefore(topic *metadata.Topic, index int32, offset protocol.Offset) (protocol.Offset, error) {
+	if topic.HasPartition(index) && protocol.IsInternalTopic(topic.Name) {
+		return 0, kerr.InvalidTopicException
+	}
+	leader, err := h.replicas.Lead(topic, index, protocol.NoLeaderEpoch)
+	if err != nil {
+		return 0, err
+	}
+	return leader.DeleteRecords(offset)
+}

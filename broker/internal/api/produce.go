@@ -1,0 +1,173 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/controller/metadata"
+	"github.com/ottla/ottla/protocol"
+	"github.com/ottla/ottla/protocol/batch"
+)
+
+// Produce v3-13. v7 allows zstd, v8 names bad records (KIP-467), and v13 gives
+// topics by id (KIP-516).
+
+const acksAll = -1
+
+// adminClientID is how Kafka's own tools ask to write to an internal topic.
+const adminClientID = "__admin_client"
+
+// An uncommitted is an append whose acknowledgement must wait.
+type uncommitted struct {
+	leader replica.Leader
+	end    protocol.Offset
+	result *kmsg.ProduceResponseTopicPartition
+}
+
+// A production is one request being carried out.
+type production struct {
+	*Handler
+	from    conn.Client
+	req     *kmsg.ProduceRequest
+	waiting []uncommitted
+}
+
+func (h *Handler) produce(from conn.Client, req *kmsg.ProduceRequest) conn.Reply {
+	resp := req.ResponseKind().(*kmsg.ProduceResponse)
+	resp.Topics = make([]kmsg.ProduceResponseTopic, 0, len(req.Topics))
+	p, image := production{Handler: h, from: from, req: req}, h.image()
+	var failure error
+	for _, asked := range req.Topics {
+		if len(asked.Partitions) == 0 {
+			continue
+		}
+		t := kmsg.NewProduceResponseTopic()
+		t.Topic, t.TopicID = asked.Topic, asked.TopicID
+		t.Partitions = make([]kmsg.ProduceResponseTopicPartition, len(asked.Partitions))
+		topic, unknown := findTopic(image, asked.Topic, asked.TopicID, req.Version >= 13)
+		for i, data := range asked.Partitions {
+			result := &t.Partitions[i]
+			*result = kmsg.NewProduceResponseTopicPartition()
+			result.Partition, result.BaseOffset = data.Partition, int64(protocol.NoOffset)
+			err := unknown
+			if err == nil {
+				err = p.append(topic, data.Records, result)
+			}
+			if err != nil {
+				failure = err
+				failProduce(result, err)
+			}
+		}
+		resp.Topics = append(resp.Topics, t)
+	}
+	switch {
+	case req.Acks == 0 && failure != nil: // hanging up is the only way to tell this client
+		return conn.Reply{Close: fmt.Errorf("a produce with acks=0 failed: %w", failure)}
+	case req.Acks == 0:
+		return conn.Reply{}
+	case len(p.waiting) == 0:
+		return conn.Reply{Response: resp}
+	}
+	waiting, deadline := p.waiting, time.Now().Add(time.Duration(req.TimeoutMillis)*time.Millisecond)
+	return conn.Reply{Response: resp, Await: func(ctx context.Context) { awaitCommits(ctx, deadline, waiting) }}
+}
+
+// findTopic resolves the id in versions that carry one, and otherwise the name.
+func findTopic(image *metadata.Image, name string, id protocol.UUID, byID bool) (*metadata.Topic, error) {
+	if !byID {
+		return image.Topic(name), nil
+	}
+	if topic := image.TopicByID(id); topic != nil {
+		return topic, nil
+	}
+	return nil, kerr.UnknownTopicID
+}
+
+func (p *production) append(topic *metadata.Topic, records []byte, result *kmsg.ProduceResponseTopicPartition) error {
+	b, err := p.screen(topic, result.Partition, records)
+	if err != nil {
+		return err
+	}
+	leader, err := p.replicas.Lead(topic, result.Partition, protocol.NoLeaderEpoch)
+	if err != nil {
+		return err
+	}
+	appended, err := leader.Produce(b, p.req.Acks == acksAll)
+	if err == nil || reportsLogStart(err) {
+		result.LogStartOffset = int64(leader.Start)
+	}
+	if err != nil {
+		return err
+	}
+	result.BaseOffset = int64(appended.Base)
+	if leader.Settings().LogAppendTime || appended.Duplicate {
+		result.LogAppendTime = appended.MaxTimestamp
+	}
+	// A duplicate waits too: its original may not be committed yet.
+	if p.req.Acks == acksAll && !leader.Committed(appended.Next) {
+		p.waiting = append(p.waiting, uncommitted{leader, appended.Next, result})
+	}
+	return nil
+}
+
+// screen makes the checks that Kafka makes before it looks for the leader.
+func (p *production) screen(topic *metadata.Topic, index int32, records []byte) (batch.Batch, error) {
+	if !topic.HasPartition(index) {
+		return nil, kerr.UnknownTopicOrPartition
+	}
+	b, err := batch.Only(records)
+	switch {
+	case err != nil:
+		return nil, err
+	case b.Codec() == batch.Zstd && p.req.Version < 7:
+		return nil, protocol.Errorf(kerr.UnsupportedCompressionType, "zstd needs Produce v7 or later")
+	case b.IsTransactional() && p.req.TransactionID == nil:
+		return nil, kerr.TransactionalIDAuthorizationFailed
+	case p.req.Acks < acksAll || p.req.Acks > 1:
+		return nil, kerr.InvalidRequiredAcks
+	case b.IsTransactional():
+		return nil, protocol.Errorf(kerr.InvalidTxnState, "this broker has no transactions")
+	case protocol.IsInternalTopic(topic.Name) && p.from.ID != adminClientID:
+		return nil, protocol.Errorf(kerr.InvalidTopicException, "only the broker writes to %s", topic.Name)
+	}
+	return b, nil
+}
+
+// reportsLogStart is true of the errors with which Kafka gives the log's start,
+// so that a producer can tell that retention took its earlier records.
+func reportsLogStart(err error) bool {
+	switch protocol.Code(err) {
+	case kerr.NotLeaderForPartition.Code, kerr.MessageTooLarge.Code, kerr.RecordListTooLarge.Code,
+		kerr.CorruptMessage.Code, kerr.KafkaStorageError.Code:
+		return false
+	}
+	return true
+}
+
+func failProduce(result *kmsg.ProduceResponseTopicPartition, err error) {
+	result.ErrorCode, result.ErrorMessage = protocol.Code(err), protocol.Message(err)
+	if rejected, ok := errors.AsType[*batch.RecordErrors](err); ok {
+		for _, record := range rejected.Records {
+			r := kmsg.NewProduceResponseTopicPartitionErrorRecord()
+			r.RelativeOffset, r.ErrorMessage = record.Index, &record.Message
+			result.ErrorRecords = append(result.ErrorRecords, r)
+		}
+	}
+}
+
+func awaitCommits(ctx context.Context, deadline time.Time, waiting []uncommitted) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	for _, u := range waiting {
+		if err := u.leader.AwaitCommit(ctx, u.end); err != nil {
+			failProduce(u.result, err)
+		}
+	}
+}

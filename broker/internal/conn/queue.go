@@ -1,0 +1,76 @@
+package conn
+
+import (
+	"sync"
+)
+
+// maxQueuedReplies bounds how far a connection reads ahead of its replies.
+const maxQueuedReplies = 64
+
+// A replyQueue holds replies that wait, or follow one that does. Its writer
+// starts with the first and ends with the last, so idle connections have none.
+type replyQueue struct {
+	mu      sync.Mutex
+	changed sync.Cond
+	// replies keeps each one until it is written: while there is any, the
+	// writer owns the socket's sending side.
+	replies []queuedReply
+}
+
+type queuedReply struct {
+	correlationID int32
+	Reply
+}
+
+func (q *replyQueue) drain() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.replies) > 0 {
+		q.changed.Wait()
+	}
+}
+
+// respond writes the reply now if it can, and otherwise in its turn.
+func (c *connection) respond(correlationID int32, reply Reply) error {
+	if reply.Response == nil {
+		return nil
+	}
+	q := &c.queue
+	q.mu.Lock()
+	if reply.Await == nil && len(q.replies) == 0 {
+		q.mu.Unlock()
+		return c.write(correlationID, reply)
+	}
+	defer q.mu.Unlock()
+	for len(q.replies) >= maxQueuedReplies {
+		q.changed.Wait()
+	}
+	if q.replies = append(q.replies, queuedReply{correlationID, reply}); len(q.replies) == 1 {
+		c.server.workers.Go(c.writeQueued)
+	}
+	return nil
+}
+
+func (c *connection) writeQueued() {
+	q := &c.queue
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.replies) > 0 {
+		next := q.replies[0]
+		q.mu.Unlock()
+		err := c.guarded(func() error {
+			if next.Await != nil {
+				next.Await(c.server.awaiting)
+			}
+			c.touch()
+			return c.write(next.correlationID, next.Reply)
+		})
+		if err != nil {
+			c.fail(err)
+		}
+		q.mu.Lock()
+		n := copy(q.replies, q.replies[1:])
+		q.replies[n], q.replies = queuedReply{}, q.replies[:n]
+		q.changed.Broadcast()
+	}
+}

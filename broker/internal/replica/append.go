@@ -1,0 +1,106 @@
+package replica
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/ottla/ottla/logdir"
+	"github.com/ottla/ottla/protocol"
+	"github.com/ottla/ottla/protocol/batch"
+)
+
+// Produce validates a client's batch, which it may change in place, and appends
+// it. With acksAll it first demands enough in-sync replicas.
+func (l *Leader) Produce(b batch.Batch, acksAll bool) (logdir.Appended, error) {
+	if acksAll {
+		if err := l.checkISR(); err != nil {
+			return logdir.Appended{}, err
+		}
+	}
+	nowMs := time.Now().UnixMilli()
+	b, err := l.partition.set.codecs.Validate(b, &l.settings.rules, nowMs)
+	if err != nil {
+		return logdir.Appended{}, err
+	}
+	return l.append(b, nowMs)
+}
+
+// Append writes a batch of the broker's own, and returns the offset after it.
+func (l *Leader) Append(b batch.Batch) (protocol.Offset, error) {
+	if len(b) > l.settings.MaxMessageBytes {
+		return 0, kerr.MessageTooLarge
+	}
+	if err := l.checkISR(); err != nil {
+		return 0, err
+	}
+	appended, err := l.append(b, time.Now().UnixMilli())
+	return appended.Next, err
+}
+
+func (l *Leader) append(b batch.Batch, nowMs int64) (logdir.Appended, error) {
+	appended, err := l.partition.log.Append(b, l.Epoch, l.settings.rolling, nowMs)
+	if err == nil {
+		l.partition.advance()
+	}
+	return appended, err
+}
+
+func (l *Leader) checkISR() error {
+	p := l.partition
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.checkLeader(l.Epoch) != nil {
+		return errNotLeader
+	}
+	if len(p.state.ISR) < p.minISR() {
+		return protocol.Errorf(kerr.NotEnoughReplicas,
+			"%d replicas are in sync, and min.insync.replicas is %d", len(p.state.ISR), p.minISR())
+	}
+	return nil
+}
+
+// Committed reports whether the high watermark has reached end.
+func (l *Leader) Committed(end protocol.Offset) bool {
+	done, err := l.committed(end, nil)
+	return done && err == nil
+}
+
+// committed has waker, if any, woken when the answer may have changed.
+func (l *Leader) committed(end protocol.Offset, waker Waker) (done bool, err error) {
+	p := l.partition
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// In a later epoch, these offsets may hold another leader's records.
+	if p.checkLeader(l.Epoch) != nil {
+		return true, errNotLeader
+	}
+	if p.watermark.offset >= end {
+		return true, nil
+	}
+	if _, err := p.log.Offsets(); err != nil {
+		return true, err
+	}
+	if waker != nil {
+		p.watermark.watch(waker, end)
+	}
+	return false, nil
+}
+
+// AwaitCommit waits until the high watermark reaches end. After an error, the
+// records may or may not come to be committed.
+func (l *Leader) AwaitCommit(ctx context.Context, end protocol.Offset) error {
+	waker := NewWaker()
+	for {
+		if done, err := l.committed(end, waker); done {
+			return err
+		}
+		select {
+		case <-waker:
+		case <-ctx.Done():
+			l.Unwatch(waker)
+			return protocol.Errorf(kerr.RequestTimedOut, "the records were not committed in time: %w", ctx.Err())
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package replica
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/ottla/ottla/logdir"
+	"github.com/ottla/ottla/protocol"
+	"github.com/ottla/ottla/protocol/batch"
+)
+
+// Read finds the committed batches from the one that holds offset. The caller
+// releases the range.
+func (l *Leader) Read(offset protocol.Offset, maxBytes int64, atLeastOne bool) (logdir.Range, error) {
+	return l.partition.log.Read(logdir.Span{From: offset, Limit: l.HighWatermark, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
+}
+
+// Replay visits every batch of the log, committed or not.
+func (l *Leader) Replay(ctx context.Context, visit func(batch.Batch) error) error {
+	offsets, err := l.partition.log.Offsets()
+	if err != nil {
+		return err
+	}
+	return l.partition.log.Scan(offsets.Start, func(b batch.Batch) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return visit(b)
+	})
+}
+
+// EpochEnd returns the highest epoch that is not above the given one, and where it ends.
+func (l *Leader) EpochEnd(epoch protocol.LeaderEpoch) (protocol.LeaderEpoch, protocol.Offset) {
+	return l.partition.log.EpochEnd(epoch)
+}
+
+// The timestamps by which ListOffsets asks for something other than a time.
+const (
+	Latest                = -1
+	Earliest              = -2
+	MaxTimestamp          = -3
+	EarliestLocal         = -4
+	LatestTiered          = -5
+	EarliestPendingUpload = -6
+)
+
+// ListOffset returns the record that a timestamp stands for, or nil. A consumer
+// is told only of committed records.
+func (l *Leader) ListOffset(timestamp int64, consumer bool) (found *logdir.Found, err error) {
+	log, codecs := l.partition.log, &l.partition.set.codecs
+	limit := l.End
+	if consumer {
+		limit = l.HighWatermark
+	}
+	switch timestamp {
+	case Earliest, EarliestLocal:
+		return &logdir.Found{Offset: l.Start, Timestamp: protocol.NoTimestamp, LeaderEpoch: log.StartEpoch()}, nil
+	case Latest:
+		return &logdir.Found{Offset: limit, Timestamp: protocol.NoTimestamp, LeaderEpoch: l.Epoch}, l.checkCaughtUp(limit)
+	case LatestTiered, EarliestPendingUpload: // there is no tiered storage
+		return nil, nil
+	case MaxTimestamp:
+		found, err = log.FindMaxTime(codecs)
+	default:
+		found, err = log.FindTime(timestamp, codecs)
+	}
+	if err == nil && (found == nil || found.Offset >= limit) {
+		return nil, l.checkCaughtUp(limit)
+	}
+	return found, err
+}
+
+// checkCaughtUp keeps a new leader from reporting less than its predecessor did (KIP-207).
+func (l *Leader) checkCaughtUp(limit protocol.Offset) error {
+	if limit < l.epochStart {
+		return kerr.OffsetNotAvailable
+	}
+	return nil
+}
