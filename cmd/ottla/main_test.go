@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// patience bounds every wait. No passing script spends it.
+const patience = time.Minute
+
+// A server is the process that a script started last.
+type server struct{ cmd *exec.Cmd }
+
+type serverKey struct{}
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"ottla": main})
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		RequireExplicitExec: true,
+		Deadline:            time.Now().Add(3 * patience),
+		Setup: func(env *testscript.Env) error {
+			env.Values[serverKey{}] = new(server)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"start":      startServer,
+			"stop":       stopServer,
+			"partitions": checkPartitions,
+			"occupy":     occupyPort,
+		},
+	})
+}
+
+// startServer runs "ottla serve" with the arguments until it is ready. The
+// ready lines become stdout, and the bootstrap address $BOOTSTRAP.
+func startServer(ts *testscript.TestScript, _ bool, args []string) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	cmd := exec.CommandContext(ctx, "ottla", append([]string{"serve"}, args...)...)
+	cmd.Dir, cmd.Env = ts.MkAbs("."), append(os.Environ(), "KAFKA_OPTS=")
+	cmd.Stderr = new(strings.Builder)
+	stdout, err := cmd.StdoutPipe()
+	ts.Check(errors.Join(err, cmd.Start()))
+	ts.Defer(func() {
+		cancel()
+		_ = cmd.Wait() // for a script that failed before its stop
+	})
+	ts.Value(serverKey{}).(*server).cmd = cmd
+
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		_, _ = fmt.Fprintln(ts.Stdout(), lines.Text())
+		if address, ok := strings.CutPrefix(lines.Text(), "Ottla is ready: bootstrap.servers="); ok {
+			ts.Setenv("BOOTSTRAP", address)
+		}
+		if strings.HasPrefix(lines.Text(), "Data directory: ") {
+			return
+		}
+	}
+	ts.Fatalf("never ready: %v\n%s", cmd.Wait(), cmd.Stderr)
+}
+
+// stopServer sends TERM or INT, and demands status 0. The log becomes stderr.
+func stopServer(ts *testscript.TestScript, _ bool, args []string) {
+	cmd := ts.Value(serverKey{}).(*server).cmd
+	ts.Check(cmd.Process.Signal(map[string]os.Signal{"TERM": syscall.SIGTERM, "INT": os.Interrupt}[args[0]]))
+	err := cmd.Wait()
+	_, _ = fmt.Fprint(ts.Stderr(), cmd.Stderr)
+	ts.Check(err)
+}
+
+// checkPartitions asks the broker at $BOOTSTRAP how many partitions a topic has.
+func checkPartitions(ts *testscript.TestScript, _ bool, args []string) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(ts.Getenv("BOOTSTRAP")))
+	ts.Check(err)
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	topics, err := kadm.NewClient(client).ListTopics(ctx)
+	ts.Check(err)
+	if got := strconv.Itoa(len(topics[args[0]].Partitions)); got != args[1] {
+		ts.Fatalf("%s has %s partitions, want %s", args[0], got, args[1])
+	}
+}
+
+// occupyPort holds a loopback address, as $BUSY, until the script ends.
+func occupyPort(ts *testscript.TestScript, _ bool, _ []string) {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+	ts.Check(err)
+	ts.Defer(func() { _ = listener.Close() })
+	ts.Setenv("BUSY", listener.Addr().String())
+}
