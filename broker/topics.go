@@ -16,27 +16,22 @@ type Topic struct {
 	Replicas   int16
 }
 
-func (b *Broker) createTopics(ctx context.Context) (err error) {
-	req := kmsg.NewPtrCreateTopicsRequest()
-	req.Version = req.MaxVersion()
+func (b *Broker) createTopics(ctx context.Context) error {
 	for _, topic := range b.options.Topics {
-		if b.controller.Image().Topic(topic.Name) == nil {
-			t := kmsg.NewCreateTopicsRequestTopic()
-			t.Topic, t.NumPartitions, t.ReplicationFactor = topic.Name, topic.Partitions, topic.Replicas
-			req.Topics = append(req.Topics, t)
+		if b.controller.Image().Topic(topic.Name) != nil {
+			continue
 		}
-	}
-	if len(req.Topics) == 0 {
-		return nil
-	}
-	for _, result := range b.controller.CreateTopics(ctx, req).Topics {
+		req, t := kmsg.NewPtrCreateTopicsRequest(), kmsg.NewCreateTopicsRequestTopic()
+		t.Topic, t.NumPartitions, t.ReplicationFactor = topic.Name, topic.Partitions, topic.Replicas
+		req.Version, req.Topics = req.MaxVersion(), append(req.Topics, t)
+		result := b.controller.CreateTopics(ctx, req).Topics[0]
 		if cause := kerr.ErrorForCode(result.ErrorCode); cause != nil {
 			if result.ErrorMessage != nil {
 				cause = errors.New(*result.ErrorMessage)
 			}
-			err = errors.Join(err, fmt.Errorf("cannot create topic %q: %w", result.Topic, cause))
+			return fmt.Errorf("cannot create topic %q: %w", topic.Name, cause)
 		}
 	}
 	b.replicas.AwaitImage(ctx, b.controller.Image().Version)
-	return err
+	return nil
 }

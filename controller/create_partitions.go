@@ -35,7 +35,7 @@ func createPartitions(image *metadata.Image, req *kmsg.CreatePartitionsRequest) 
 		resp.Topics = append(resp.Topics, createPartitionsResult(name, errRepeated(name)))
 	}
 	var records []metadata.Record
-	room := maxRequestPartitions
+	room := MaxRequestPartitions
 	for _, wanted := range unique {
 		added, err := growTopic(image, wanted, room)
 		if err == nil {

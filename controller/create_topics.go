@@ -32,7 +32,7 @@ func (r topicRules) createTopics(image *metadata.Image, req *kmsg.CreateTopicsRe
 	unique, repeated := distinct(req.Topics, func(t kmsg.CreateTopicsRequestTopic) string { return t.Topic })
 	listed := len(unique)
 	unique = slices.DeleteFunc(unique, func(t kmsg.CreateTopicsRequestTopic) bool { return t.Topic == metadataTopic })
-	if r.countPartitions(unique) > maxRequestPartitions {
+	if r.countPartitions(unique) > MaxRequestPartitions {
 		return nil, refuseCreateTopics(req, errTooManyPartitions())
 	}
 

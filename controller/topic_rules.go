@@ -13,8 +13,8 @@ import (
 
 const (
 	maxTopicNameLength = 249
-	// maxRequestPartitions bounds the partitions that one request may create.
-	maxRequestPartitions = 10_000
+	// MaxRequestPartitions bounds the partitions that one request may create.
+	MaxRequestPartitions = 10_000
 	// metadataTopic is the name that Kafka's tools know the metadata log by.
 	metadataTopic = "__cluster_metadata"
 )
@@ -111,5 +111,5 @@ func errUnknownTopic(name string) error {
 
 func errTooManyPartitions() error {
 	return protocol.Errorf(kerr.PolicyViolation,
-		"one request may create at most %d partitions; ask for fewer, and add the rest in further requests", maxRequestPartitions)
+		"one request may create at most %d partitions; ask for fewer, and add the rest in further requests", MaxRequestPartitions)
 }

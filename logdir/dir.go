@@ -260,7 +260,7 @@ func (d *Dir) Close() error {
 		syncs.Go(func() error {
 			defer l.close()
 			if offsets, err := l.Offsets(); err != nil || offsets.End == 0 {
-				return nil //nolint:nilerr // reported when it went offline
+				return nil // nothing to sync, or reported when it went offline
 			}
 			if err := l.save(minSnapshotBytes); err != nil {
 				d.reportWriteFailure(err)

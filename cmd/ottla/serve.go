@@ -40,6 +40,9 @@ func newServeCommand() *cobra.Command {
 			if err := errors.Join(checkNoneEmpty(cmd, args), configErr, topicsErr, checkKafkaOpts()); err != nil {
 				return err
 			}
+			if err := checkDefaultReplicas(cfg, topics); err != nil {
+				return err
+			}
 			return serve(cmd, cfg, topics)
 		},
 	}

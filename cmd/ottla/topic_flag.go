@@ -8,12 +8,10 @@ import (
 	"strings"
 
 	"github.com/ottla/ottla/broker"
+	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/protocol"
 )
-
-// maxPartitions is the most that the controller creates for one request.
-const maxPartitions = 10_000
 
 // parseTopics refuses here what the controller would, because by then the data
 // directory exists.
@@ -34,6 +32,16 @@ func parseTopics(flags []string) ([]broker.Topic, error) {
 	return topics, errors.Join(mistakes...)
 }
 
+func checkDefaultReplicas(cfg *config.Config, topics []broker.Topic) error {
+	for _, topic := range topics {
+		if topic.Replicas == -1 && cfg.DefaultReplicationFactor > 1 {
+			return fmt.Errorf("--topic %q: default.replication.factor is %d, and there is one broker; set it to 1",
+				topic.Name, cfg.DefaultReplicationFactor)
+		}
+	}
+	return nil
+}
+
 func collide(a, b string) bool {
 	return strings.ReplaceAll(a, ".", "_") == strings.ReplaceAll(b, ".", "_")
 }
@@ -52,8 +60,8 @@ func parseTopic(flag string) (broker.Topic, error) {
 	}
 	if len(fields) > 1 {
 		n, err := strconv.ParseInt(fields[1], 10, 32)
-		if err != nil || n < 1 || n > maxPartitions {
-			return topic, fmt.Errorf("PARTITIONS must be a number from 1 to %d", maxPartitions)
+		if err != nil || n < 1 || n > controller.MaxRequestPartitions {
+			return topic, fmt.Errorf("PARTITIONS must be a number from 1 to %d", controller.MaxRequestPartitions)
 		}
 		topic.Partitions = int32(n)
 	}

@@ -57,7 +57,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 			return stores, io.NopCloser(nil), nil
 		},
 	}}
-	defaults := []Option{Setting("listeners", "PLAINTEXT://127.0.0.1:0"), Setting("log.dirs", t.TempDir()), Setting("ottla.fsync", "false")}
+	defaults := []Option{Setting("listeners", "PLAINTEXT://127.0.0.1:0"), Setting("ottla.fsync", "false")}
 	for _, option := range append(defaults, options...) {
 		option(c)
 	}
@@ -65,6 +65,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	if c.config, err = config.Load(c.settings); err != nil {
 		t.Fatalf("kafkatest: %v", err)
 	}
+	c.config.DataDir = t.TempDir() // not through log.dirs, a list, since a test's name may hold a comma
 	c.start()
 	t.Cleanup(c.stop)
 	c.options.Topics = nil // a restart must not bring back one that the test deleted

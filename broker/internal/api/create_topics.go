@@ -26,19 +26,19 @@ func (h *Handler) createTopics(ctx context.Context, _ conn.Client, req *kmsg.Cre
 	}
 	for i, result := range resp.Topics {
 		if result.ErrorCode == 0 {
-			resp.Topics[i].Configs = h.createdTopicConfigs(requested[result.Topic])
+			resp.Topics[i].Configs = h.createdTopicConfigs(requested[result.Topic], int(result.ReplicationFactor))
 		}
 	}
 	return resp
 }
 
 // createdTopicConfigs takes configs that the controller accepted, so none is null.
-func (h *Handler) createdTopicConfigs(requested []kmsg.CreateTopicsRequestTopicConfig) []kmsg.CreateTopicsResponseTopicConfig {
+func (h *Handler) createdTopicConfigs(requested []kmsg.CreateTopicsRequestTopicConfig, replicas int) []kmsg.CreateTopicsResponseTopicConfig {
 	overrides := make(map[string]string, len(requested))
 	for _, override := range requested {
 		overrides[override.Name] = *override.Value
 	}
-	entries := h.config.DescribeTopic(overrides)
+	entries := h.config.ForReplicas(replicas).DescribeNewTopic(overrides)
 	configs := make([]kmsg.CreateTopicsResponseTopicConfig, len(entries))
 	for i, entry := range entries {
 		described := kmsg.NewCreateTopicsResponseTopicConfig()

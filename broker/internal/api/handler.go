@@ -60,7 +60,7 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 	case *kmsg.FetchRequest:
 		return h.fetch(ctx, from, req)
 	case *kmsg.ApiVersionsRequest:
-		resp = h.apiVersions(req)
+		return conn.Reply{Response: h.apiVersions(req)} // may answer in another version
 	case *kmsg.MetadataRequest:
 		resp = h.metadata(ctx, from, req)
 	case *kmsg.DescribeClusterRequest:
@@ -106,5 +106,6 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 	default:
 		return conn.Reply{Close: fmt.Errorf("%s has no handler", kmsg.NameForKey(request.Key()))}
 	}
+	resp.SetVersion(request.GetVersion())
 	return conn.Reply{Response: resp}
 }

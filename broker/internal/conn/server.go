@@ -66,7 +66,7 @@ type Server struct {
 	complaints      *rate.Limiter
 
 	// reading ends when Close begins, and awaiting after the grace.
-	reading, awaiting         context.Context //nolint:containedctx // the server's lifetime
+	reading, awaiting         context.Context
 	stopReading, stopAwaiting context.CancelFunc
 	workers                   sync.WaitGroup
 }

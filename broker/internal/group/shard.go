@@ -54,7 +54,7 @@ func (s *shard) findGroup(id string) (*classicGroup, error) {
 	if g := s.groups[id]; g != nil {
 		return g, nil
 	}
-	return nil, protocol.Errorf(kerr.GroupIDNotFound, "Group %s not found.", id) //nolint:staticcheck // Kafka's message, which tools print
+	return nil, protocol.Errorf(kerr.GroupIDNotFound, "Group %s not found.", id)
 }
 
 func (s *shard) addGroup(step *coordinator.Step, g *classicGroup) {

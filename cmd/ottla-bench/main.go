@@ -1,0 +1,92 @@
+// Command ottla-bench measures Ottla's throughput, CPU, start time and memory.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/ottla/ottla/testing/bench"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := newCommand().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		os.Exit(1)
+	}
+}
+
+func newCommand() *cobra.Command {
+	var config bench.Config
+	var bulkMiB int64
+	cmd := &cobra.Command{
+		Use:          "ottla-bench",
+		Short:        "Measure Ottla beside bare loops, on loopback",
+		Args:         cobra.NoArgs,
+		SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if runtime.GOOS != "linux" {
+				return errors.New("the benchmark reads CPU time and memory from /proc, so it needs Linux")
+			}
+			if config.Runs < 1 || config.Records < 1 || bulkMiB < 1 {
+				return errors.New("--runs, --records and --bulk-mib must be at least 1")
+			}
+			config.BulkBytes = bulkMiB << 20
+			return run(cmd, &config)
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&config.Ottla, "ottla", "", "the broker's `binary` (default: build it from this checkout)")
+	f.StringVar(&config.Dir, "dir", ".", "a `directory` on the disk to measure")
+	f.IntVar(&config.Runs, "runs", 5, "runs of each load")
+	f.IntVar(&config.Records, "records", 5_000_000, "100-byte records in each run")
+	f.Int64Var(&bulkMiB, "bulk-mib", 2048, "MiB in each bulk run")
+	cmd.AddCommand(&cobra.Command{
+		Use: "bare DIR", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return bench.ServeBare(cmd.Context(), args[0], cmd.OutOrStdout())
+		},
+	})
+	return cmd
+}
+
+func run(cmd *cobra.Command, config *bench.Config) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	config.Bare = []string{self, "bare"}
+	if config.Ottla == "" {
+		dir, err := os.MkdirTemp("", "ottla-bench-")
+		if err != nil {
+			return err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		config.Ottla = filepath.Join(dir, "ottla")
+		build := exec.CommandContext(cmd.Context(), "go", "build", "-o", config.Ottla, "github.com/ottla/ottla/cmd/ottla")
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("cannot build the broker; run from a checkout, or pass --ottla: %w\n%s", err, output)
+		}
+	}
+	bar := progressbar.NewOptions(config.Steps(), progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionClearOnFinish())
+	config.Progress = func(load string) {
+		bar.Describe(load)
+		_ = bar.Add(1)
+	}
+	results, err := bench.Run(cmd.Context(), config)
+	if err != nil {
+		return err
+	}
+	return results.WriteTable(cmd.OutOrStdout())
+}
