@@ -50,9 +50,17 @@ func (r Results) WriteTable(w io.Writer) error {
 	for _, f := range r {
 		s := slices.Sorted(slices.Values(f.Samples))
 		median := (s[(len(s)-1)/2] + s[len(s)/2]) / 2
-		_, _ = fmt.Fprintf(table, "| %s\t| %.3g\t| %.3g to %.3g\t| %s\t|\n", f.Name, median, s[0], s[len(s)-1], f.Unit)
+		_, _ = fmt.Fprintf(table, "| %s\t| %s\t| %s to %s\t| %s\t|\n", f.Name, brief(median), brief(s[0]), brief(s[len(s)-1]), f.Unit)
 	}
 	return table.Flush()
+}
+
+// brief gives three significant digits, and no exponent.
+func brief(v float64) string {
+	if v >= 100 {
+		return fmt.Sprintf("%.0f", v)
+	}
+	return fmt.Sprintf("%.3g", v)
 }
 
 type load struct {
