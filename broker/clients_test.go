@@ -178,3 +178,23 @@ func TestEachListenerAnswersWithItsOwnAddress(t *testing.T) {
 		}
 	}
 }
+
+func TestAppendTimeDeletionAndEpochsAcrossARestart(t *testing.T) {
+	ctx, cluster := patient(t), startDurable(t, 1, kafkatest.Setting("log.message.timestamp.type", "LogAppendTime"))
+	for range 3 {
+		if got := produce(t, dial(t, cluster.Addr()), "t", 0, batch.Build(batch.Record{Timestamp: 5})); got.LogAppendTime <= 5 {
+			t.Errorf("got %+v", got)
+		}
+	}
+	var before kadm.Offsets
+	before.AddOffset("t", 0, 2, -1)
+	must(0, must(kadm.NewClient(newClient(t, cluster.Addr())).DeleteRecords(ctx, before)).Error())
+	cluster.Restart()
+	produce(t, dial(t, cluster.Addr()), "t", 0, batchOf("in epoch 1"))
+	admin := kadm.NewClient(newClient(t, cluster.Addr()))
+	start, _ := must(admin.ListStartOffsets(ctx, "t")).Lookup("t", 0)
+	end := must(admin.OffsetForLeaderEpoch(ctx, kadm.OffsetForLeaderEpochRequest{"t": {0: 0}}))["t"][0]
+	if start.Offset != 2 || end.EndOffset != 3 || end.LeaderEpoch != 0 {
+		t.Errorf("the log starts at %d, and epoch 0 ends as %+v", start.Offset, end)
+	}
+}

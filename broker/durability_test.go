@@ -92,9 +92,48 @@ func TestAFullDiskFailsWritesUntilThereIsRoom(t *testing.T) {
 	if got := produce(t, conn, "t", 0, sequenced(0)); got.ErrorCode != kerr.KafkaStorageError.Code {
 		t.Errorf("got %+v", got)
 	}
+	// The producer's next batch fits, but must not overtake the one that it will send again.
+	next := batchOf("after")
+	next.SetProducer(1, 0, 1)
+	if got := produce(t, conn, "t", 0, next); got.ErrorCode != kerr.OutOfOrderSequenceNumber.Code {
+		t.Errorf("got %+v", got)
+	}
 	disk.SetFree(-1)
-	produce(t, conn, "t", 0, batchOf("after"))
-	if got := readAll(t, conn); !slices.Equal(got, []string{"before", "after"}) {
+	produce(t, conn, "t", 0, sequenced(0))
+	produce(t, conn, "t", 0, next)
+	if got := readAll(t, conn); !slices.Equal(got, []string{"before", valuesOf(sequenced(0))[0], "after"}) {
+		t.Errorf("the log holds %d records", len(got))
+	}
+}
+
+func TestARetryIsNotAcknowledgedBeforeItsOriginalIsDurable(t *testing.T) {
+	disk := faultfs.New()
+	conn := dial(t, addressOf(must(newNode().start(t, disk.Mount()))))
+	release := make(chan struct{})
+	defer close(release)
+	disk.SetHook(func(step faultfs.Step) error {
+		if step.Op == "sync" {
+			<-release
+		}
+		return nil
+	})
+	req := wire.Produce("t", 0, -1, sequenced(0))
+	req.TimeoutMillis = 1
+	for range 2 {
+		if got := must(req.RequestWith(t.Context(), conn)).Topics[0].Partitions[0]; got.ErrorCode != kerr.RequestTimedOut.Code {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestOlderMetadataCostsNoRecords(t *testing.T) {
+	disk, older, newer := faultfs.New(), newNode("ottla.cluster.id=same"), newNode("ottla.cluster.id=same")
+	must(0, must(older.start(t, faultfs.New().Mount())).Close())
+	b := must(newer.start(t, disk.Mount()))
+	produce(t, dial(t, addressOf(b)), "t", 0, batchOf("kept"))
+	must(0, b.Close())
+	must(0, must(older.start(t, disk.Mount())).Close())
+	if got := readAll(t, dial(t, addressOf(must(newer.start(t, disk.Mount()))))); len(got) != 1 {
 		t.Errorf("the log holds %q", got)
 	}
 }

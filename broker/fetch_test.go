@@ -22,7 +22,7 @@ import (
 // meteredFS counts the bytes that leave its files by each way.
 type meteredFS struct {
 	vfs.FS
-	read, sent atomic.Int64
+	read, sent, open atomic.Int64
 }
 
 type meteredFile struct {
@@ -32,7 +32,13 @@ type meteredFile struct {
 
 func (m *meteredFS) Create(name string) (vfs.File, error) {
 	f, err := m.FS.Create(name)
+	m.open.Add(1)
 	return meteredFile{f, m}, err
+}
+
+func (f meteredFile) Close() error {
+	f.fs.open.Add(-1)
+	return f.File.Close()
 }
 
 func (f meteredFile) ReadAt(p []byte, at int64) (int, error) {
@@ -66,7 +72,8 @@ func TestABacklogLeavesBySendfile(t *testing.T) {
 	dir := must(vfs.OpenOS(t.TempDir()))
 	t.Cleanup(func() { _ = dir.Close() })
 	fs := &meteredFS{FS: dir}
-	address := addressOf(must(newNode("ottla.fsync=false").start(t, fs)))
+	b := must(newNode("ottla.fsync=false").start(t, fs))
+	address := addressOf(b)
 	size := fillBacklog(t, address, 500)
 	for i, value := range readAll(t, dial(t, address)) {
 		if value != backlogValue(i) {
@@ -75,6 +82,9 @@ func TestABacklogLeavesBySendfile(t *testing.T) {
 	}
 	if fs.sent.Load() < size*99/100 || fs.read.Load() > size/50 {
 		t.Errorf("of %d bytes, sendfile took %d and the broker read %d", size, fs.sent.Load(), fs.read.Load())
+	}
+	if must(0, b.Close()); fs.open.Load() != 0 {
+		t.Errorf("%d files stayed open", fs.open.Load())
 	}
 }
 

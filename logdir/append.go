@@ -41,6 +41,9 @@ func (l *Log) Append(b batch.Batch, epoch protocol.LeaderEpoch, rolling Rolling,
 		return Appended{}, protocol.Errorf(kerr.NotLeaderForPartition, "leader epoch %d has ended", epoch)
 	}
 	earlier, err := l.producers.check(b)
+	if err == nil {
+		err = l.checkDeferred(b)
+	}
 	if err != nil {
 		return Appended{}, err
 	}
@@ -50,8 +53,10 @@ func (l *Log) Append(b batch.Batch, epoch protocol.LeaderEpoch, rolling Rolling,
 	b.Stamp(l.end, epoch)
 	if err := l.write(b, rolling, nowMs); err != nil {
 		l.dir.reportWriteFailure(err)
+		l.noteDeferred(b, nowMs)
 		return Appended{}, storageError(err)
 	}
+	delete(l.deferred, b.ProducerID())
 	return Appended{b.BaseOffset(), b.NextOffset(), b.MaxTimestamp(), false}, nil
 }
 

@@ -64,7 +64,7 @@ func Open(fs vfs.FS, options Options) (*Dir, error) {
 	d := &Dir{
 		fs:            fs,
 		options:       options,
-		files:         fileCache{fs: fs},
+		files:         fileCache{fs: fs, limit: min(maxIdleFiles, vfs.MaxOpenFiles()/4)}, // the rest are for clients
 		windows:       sync.Pool{New: func() any { return new(window) }},
 		syncSlots:     make(chan struct{}, maxConcurrentSyncs),
 		writeFailures: rate.Sometimes{Interval: 10 * time.Second},
@@ -167,18 +167,20 @@ func (d *Dir) Log(id protocol.PartitionID, topic string, changed func()) *Log {
 	return l
 }
 
-// Stored lists the partitions that the directory holds or once held, open or not.
-func (d *Dir) Stored() []protocol.PartitionID {
+// Unopened returns the stored partitions that nobody has asked for, each with
+// its folder's path, which is empty if only the checkpoint remembers it.
+func (d *Dir) Unopened() map[protocol.PartitionID]string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	ids := maps.Clone(d.unopened)
-	for id := range d.folders {
-		ids[id] = 0
+	paths := map[protocol.PartitionID]string{}
+	for id := range d.unopened {
+		paths[id] = ""
 	}
-	for id := range d.logs {
-		ids[id] = 0
+	for id, folder := range d.folders {
+		paths[id] = d.fs.Path(folder)
 	}
-	return slices.Collect(maps.Keys(ids))
+	maps.DeleteFunc(paths, func(id protocol.PartitionID, _ string) bool { return d.logs[id] != nil })
+	return paths
 }
 
 // Remove closes and deletes partitions' logs. A crash leaves each whole or gone.
@@ -270,8 +272,11 @@ func (d *Dir) Close() error {
 	}
 	err := syncs.Wait()
 	d.workers.Wait()
-	if err == nil {
-		err = d.writeCheckpoint()
+	if err := d.writeCheckpoint(); err != nil { // an older one loses no record
+		d.reportWriteFailure(err)
+	}
+	if d.err != nil && len(d.failed) > 0 { // nobody has been told
+		err = errors.Join(err, d.err)
 	}
 	return errors.Join(err, d.lock.Close())
 }

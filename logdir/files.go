@@ -13,7 +13,8 @@ const maxIdleFiles = 2048
 
 // A fileCache opens files on demand and closes those least recently used.
 type fileCache struct {
-	fs vfs.FS
+	fs    vfs.FS
+	limit int
 
 	mu   sync.Mutex
 	open list.List // of *file, most recently acquired first
@@ -48,11 +49,11 @@ func (f *file) acquireBy(open func(vfs.FS, string) (vfs.File, error)) (vfs.File,
 		return nil, &fs.PathError{Op: "open", Path: f.name, Err: fs.ErrNotExist}
 	}
 	if f.handle == nil {
+		c.evict()
 		handle, err := open(c.fs, f.name)
 		if err != nil {
 			return nil, err
 		}
-		c.evict()
 		f.handle, f.element = handle, c.open.PushFront(f)
 	}
 	c.open.MoveToFront(f.element)
@@ -84,7 +85,7 @@ func (f *file) close() {
 }
 
 func (c *fileCache) evict() {
-	for e := c.open.Back(); e != nil && c.open.Len() >= maxIdleFiles; {
+	for e := c.open.Back(); e != nil && c.open.Len() >= c.limit; {
 		f := e.Value.(*file)
 		if e = e.Prev(); f.users == 0 {
 			f.close()

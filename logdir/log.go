@@ -39,6 +39,8 @@ type Log struct {
 	generation    int
 	cutting       bool
 	syncScheduled bool
+
+	deferred map[int64]deferredBatch // by producer id; the writing token guards it
 }
 
 // contents is all that recovery rebuilds. Changing it needs both the writing

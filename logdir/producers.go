@@ -77,6 +77,41 @@ func (ps *producers) record(b batch.Batch, nowMs int64) {
 	p.seenMs = nowMs
 }
 
+// A deferredBatch is a new producer's first, which it was told to send again. A
+// producer with no state may start anywhere, so its next batch would overtake
+// this one, whose retry librdkafka would then take for a duplicate.
+type deferredBatch struct {
+	epoch    int16
+	sequence int32
+	seenMs   int64
+}
+
+// Defer notes that b was refused for a passing cause, and is yet to come.
+func (l *Log) Defer(b batch.Batch, nowMs int64) {
+	l.writing.lock()
+	defer l.writing.unlock()
+	l.noteDeferred(b, nowMs)
+}
+
+func (l *Log) noteDeferred(b batch.Batch, nowMs int64) {
+	if b.ProducerID() < 0 || l.producers[b.ProducerID()] != nil || l.checkDeferred(b) != nil {
+		return
+	}
+	if l.deferred == nil {
+		l.deferred = map[int64]deferredBatch{}
+	}
+	l.deferred[b.ProducerID()] = deferredBatch{b.ProducerEpoch(), b.BaseSequence(), nowMs}
+}
+
+func (l *Log) checkDeferred(b batch.Batch) error {
+	d, ok := l.deferred[b.ProducerID()]
+	if ok && l.producers[b.ProducerID()] == nil && d.epoch == b.ProducerEpoch() && d.sequence < b.BaseSequence() {
+		return protocol.Errorf(kerr.OutOfOrderSequenceNumber,
+			"producer %d sent sequence %d, and %d is yet to be stored", b.ProducerID(), b.BaseSequence(), d.sequence)
+	}
+	return nil
+}
+
 func (ps producers) expire(beforeMs int64) {
 	maps.DeleteFunc(ps, func(_ int64, p *producer) bool { return p.seenMs < beforeMs })
 }

@@ -86,7 +86,9 @@ func (l *Log) readFailure(v *view, offset protocol.Offset, err error) error {
 	case outOfRange != nil:
 		return outOfRange
 	case damaged:
-		return l.failLoudly(err)
+		err = l.failLoudly(err) // first, so that no new snapshot is written
+		l.dir.workers.Go(func() { l.distrust(v.base) })
+		return err
 	default:
 		return storageError(err)
 	}

@@ -79,9 +79,12 @@ func TestDamageIsReportedAndNeverCut(t *testing.T) {
 				r.close()
 				report := test.harm(r, r.files(segmentSuffix))
 				harmed := r.contentsOf(r.files(segmentSuffix))
-				for range 2 { // a restart must not forget it
+				for _, scrub := range []time.Duration{time.Minute, 0} { // a restart must know it at once
 					r.reopen()
-					time.Sleep(time.Minute)
+					if _, err := r.log.Offsets(); scrub == 0 && err == nil {
+						t.Fatal("a restart forgot the damage")
+					}
+					time.Sleep(scrub)
 					if _, err := r.log.Append(makeBatch(0, 1, 0), 0, noRolls, 0); !errors.Is(err, kerr.KafkaStorageError) ||
 						!strings.Contains(err.Error(), report) {
 						t.Fatalf("append answered %v, want %q", err, report)

@@ -3,6 +3,7 @@ package logdir
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/ottla/ottla/protocol"
@@ -55,6 +56,7 @@ func (l *Log) ExpireProducers(beforeMs int64) {
 	l.writing.lock()
 	defer l.writing.unlock()
 	l.producers.expire(beforeMs)
+	maps.DeleteFunc(l.deferred, func(_ int64, d deferredBatch) bool { return d.seenMs < beforeMs })
 }
 
 // advanceStart needs the maintaining token.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
 
@@ -38,6 +39,16 @@ func (d *Dir) scrub() {
 		for _, l := range logs {
 			l.scrub(pace)
 		}
+	}
+}
+
+// distrust removes a damaged segment's snapshot, so that the next start reads
+// the segment before it lets anyone append.
+func (l *Log) distrust(base protocol.Offset) {
+	l.maintaining.lock()
+	defer l.maintaining.unlock()
+	if l.dir.fs.Remove(fileName(l.folder, base, snapshotSuffix)) == nil {
+		_ = l.dir.syncDir(l.folder) // at worst the scrub finds the damage again
 	}
 }
 

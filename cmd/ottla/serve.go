@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -37,7 +38,7 @@ func newServeCommand() *cobra.Command {
 			}
 			cfg, configErr := flags.Load()
 			topics, topicsErr := parseTopics(topicFlags)
-			if err := errors.Join(checkNoneEmpty(cmd, args), configErr, topicsErr, checkKafkaOpts()); err != nil {
+			if err := errors.Join(checkNoneEmpty(cmd, args), configErr, topicsErr, checkEnvironment()); err != nil {
 				return err
 			}
 			if err := checkDefaultReplicas(cfg, topics); err != nil {
@@ -70,9 +71,18 @@ func checkNoneEmpty(cmd *cobra.Command, args []string) error {
 	return errors.Join(mistakes...)
 }
 
-// checkKafkaOpts looks at the one place outside its settings where Kafka is
-// told who may log in.
-func checkKafkaOpts() error {
+// securityVariable matches what asks a Kafka image's broker, and no client, for security.
+var securityVariable = regexp.MustCompile(
+	`^(KAFKA_(?:CFG_)?(?:AUTHORIZER_CLASS_NAME|SASL_ENABLED_MECHANISMS))=.|^(KAFKA_(?:CFG_)?(?:ADVERTISED_)?LISTENERS)=.*(?:SSL|SASL_PLAINTEXT)://`)
+
+// checkEnvironment looks at the places outside its settings where Kafka is told
+// who may log in.
+func checkEnvironment() error {
+	for _, variable := range os.Environ() {
+		if match := securityVariable.FindStringSubmatch(variable); match != nil {
+			return fmt.Errorf("%s asks for security: Ottla has none yet and will not start as if it had; unset it to run without", match[1]+match[2])
+		}
+	}
 	if strings.Contains(os.Getenv("KAFKA_OPTS"), "java.security.auth.login.config") {
 		return errors.New("KAFKA_OPTS names a JAAS file: Ottla has no SASL yet and will not start as if it had; remove -Djava.security.auth.login.config to run without")
 	}

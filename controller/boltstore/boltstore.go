@@ -38,7 +38,8 @@ func Open(dir string, logger *slog.Logger) (quorum.Stores, io.Closer, error) {
 	if err != nil {
 		return quorum.Stores{}, nil, fmt.Errorf("opening the metadata log %s: %w", path, err)
 	}
-	guarded := guardedStore{log}
+	guarded := guardedStore{log, reserve(filepath.Join(dir, reserveName))}
+	guarded.reserve.fill()
 	return quorum.Stores{Log: guarded, Stable: guarded, Snapshots: snapshots}, log, nil
 }
 

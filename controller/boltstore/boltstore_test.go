@@ -85,7 +85,7 @@ func TestWhatACrashedFirstStartLeavesOpens(t *testing.T) {
 			must(t, with(t, dir, wantLastIndex(t, entryCount)))
 			top, _ := filepath.Glob(filepath.Join(dir, "*"))
 			below, _ := filepath.Glob(filepath.Join(dir, "*", "*"))
-			if len(top) != 2 || len(below) != 0 {
+			if len(top) != 3 || len(below) != 0 { // the log, its reserve and the empty folder of snapshots
 				t.Errorf("left %v and %v", top, below)
 			}
 		})

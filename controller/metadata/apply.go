@@ -9,6 +9,8 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
+const maxDeletedTopics = 1000
+
 // ErrStale refuses an entry that was decided from an older image. Every node
 // refuses it alike, so the log carries on.
 var ErrStale = errors.New("the metadata changed while this change was being decided")
@@ -130,6 +132,7 @@ func (d *draft) deleteTopic(id protocol.UUID) error {
 	if !found {
 		return fmt.Errorf("the unknown topic %s is deleted", id)
 	}
+	d.DeletedTopics = append(slices.Clip(d.DeletedTopics[max(0, len(d.DeletedTopics)+1-maxDeletedTopics):]), id)
 	d.byName.Delete(topic.Name)
 	d.byCollision.Delete(collisionPrefix(topic.Name) + topic.Name)
 	d.touched = append(d.touched, id)

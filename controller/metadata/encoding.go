@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+
+	"github.com/ottla/ottla/protocol"
 )
 
 // Entries and snapshots are stored alike:
@@ -40,6 +42,8 @@ type snapshot struct {
 	NextProducerID  int64     `json:"nextProducerId"`
 	Brokers         []*Broker `json:"brokers"`
 	Topics          []*Topic  `json:"topics"`
+
+	DeletedTopics []protocol.UUID `json:"deletedTopics,omitempty"`
 }
 
 // Snapshot returns the image's stored form. Equal images give equal bytes.
@@ -51,6 +55,7 @@ func (m *Image) Snapshot() []byte {
 		NextProducerID:  m.NextProducerID,
 		Brokers:         slices.Collect(m.Brokers()),
 		Topics:          slices.Collect(m.Topics()),
+		DeletedTopics:   m.DeletedTopics,
 	})
 }
 
@@ -65,6 +70,7 @@ func Restore(data []byte) (*Image, error) {
 		ClusterID:       stored.ClusterID,
 		LastBrokerEpoch: stored.LastBrokerEpoch,
 		NextProducerID:  stored.NextProducerID,
+		DeletedTopics:   stored.DeletedTopics,
 		history:         &step{},
 	}}
 	for _, broker := range stored.Brokers {

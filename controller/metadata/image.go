@@ -28,6 +28,9 @@ type Image struct {
 	LastBrokerEpoch int64
 	// NextProducerID is the first id that no broker has been given.
 	NextProducerID int64
+	// DeletedTopics are the latest deletions, oldest first. They let a broker tell
+	// a folder that it should remove from one that this image is too old to know.
+	DeletedTopics []protocol.UUID
 
 	brokers btree.Map[int32, *Broker]
 	byName  btree.Map[string, *Topic]

@@ -149,7 +149,8 @@ func TestFormatVersion1(t *testing.T) {
 			`{"createTopic":{"name":"b","id":"AAAAAAAAAAAAAAAAAAAAAg","partitions":[` + partition + `]}},` +
 			`{"deleteTopic":"AAAAAAAAAAAAAAAAAAAAAg"},{"reserveProducerIds":1000}]}`
 		image = `{"version":1,"clusterId":"c","lastBrokerEpoch":4,"nextProducerId":1000,` +
-			`"brokers":[` + broker + `],"topics":[` + topic + renewed + `,` + partition + `]}]}`
+			`"brokers":[` + broker + `],"topics":[` + topic + renewed + `,` + partition + `]}],` +
+			`"deletedTopics":["AAAAAAAAAAAAAAAAAAAAAg"]}`
 	)
 	decoded, err := DecodeEntry(seal(1, []byte(entry)))
 	if err != nil {

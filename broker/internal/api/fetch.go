@@ -66,7 +66,9 @@ func (h *Handler) gather(ctx context.Context, req *kmsg.FetchRequest, parts []fe
 	if h.readAll(req, parts) || req.MaxWaitMillis <= 0 {
 		return
 	}
-	waker, timeout := replica.NewWaker(), time.NewTimer(time.Duration(req.MaxWaitMillis)*time.Millisecond)
+	// Nothing reads the socket meanwhile, so only this frees that of a client that has gone.
+	wait := min(time.Duration(req.MaxWaitMillis)*time.Millisecond, h.config.ConnectionsMaxIdle)
+	waker, timeout := replica.NewWaker(), time.NewTimer(wait)
 	defer timeout.Stop()
 	for done := false; !done; {
 		for i := range parts {

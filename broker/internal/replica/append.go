@@ -14,12 +14,13 @@ import (
 // Produce validates a client's batch, which it may change in place, and appends
 // it. With acksAll it first demands enough in-sync replicas.
 func (l *Leader) Produce(b batch.Batch, acksAll bool) (logdir.Appended, error) {
+	nowMs := time.Now().UnixMilli()
 	if acksAll {
 		if err := l.checkISR(); err != nil {
+			l.partition.log.Defer(b, nowMs)
 			return logdir.Appended{}, err
 		}
 	}
-	nowMs := time.Now().UnixMilli()
 	b, err := l.partition.set.codecs.Validate(b, &l.settings.rules, nowMs)
 	if err != nil {
 		return logdir.Appended{}, err

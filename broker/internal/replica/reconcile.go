@@ -92,6 +92,20 @@ func (s *Set) drop(topic *metadata.Topic, gone []protocol.PartitionID) []protoco
 	return gone
 }
 
+// removeStrays finishes the removals that a crash interrupted. It leaves what the
+// image has never heard of: metadata from a backup must not cost any records.
+func (s *Set) removeStrays() {
+	var gone []protocol.PartitionID
+	for id, path := range s.dir.Unopened() {
+		if slices.Contains(s.Image().DeletedTopics, id.Topic) {
+			gone = append(gone, id)
+		} else if path != "" {
+			s.logger.Warn("leaving a partition that the metadata does not know; restore newer metadata, or remove the folder", "path", path)
+		}
+	}
+	s.remove(gone)
+}
+
 func (s *Set) remove(ids []protocol.PartitionID) {
 	if len(ids) == 0 {
 		return

@@ -60,8 +60,7 @@ func Start(cfg *config.Config, ctrl *controller.Controller, dir *logdir.Dir, hoo
 	}
 	s.applied.Store(&applied{superseded: make(chan struct{})})
 	s.reconcile()
-	// What is left belongs to topics whose removal a crash interrupted.
-	s.remove(slices.DeleteFunc(dir.Stored(), func(id protocol.PartitionID) bool { return s.partitions[id] != nil }))
+	s.removeStrays()
 	s.workers.Go(func() { s.follow(ctx) })
 	s.workers.Go(func() { s.enforceRetention(ctx) })
 	return s
