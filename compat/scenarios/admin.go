@@ -1,0 +1,3 @@
+package scenarios
+
+func adminScenarios() []Scenario { return nil }

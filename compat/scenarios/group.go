@@ -1,0 +1,3 @@
+package scenarios
+
+func groupScenarios() []Scenario { return nil }

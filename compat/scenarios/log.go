@@ -1,0 +1,3 @@
+package scenarios
+
+func logScenarios() []Scenario { return nil }

@@ -1,0 +1,190 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/testing/wire"
+)
+
+// Home is the id of the broker that holds the session's topics.
+func (s *Session) Home() int32 { return s.home }
+
+// Brokers is the number of brokers in the cluster.
+func (s *Session) Brokers() int { return len(s.brokers) }
+
+// ClusterID is the cluster's id.
+func (s *Session) ClusterID() string { return s.names.cluster }
+
+// Topic returns the full name of one of the session's topics. It creates nothing.
+func (s *Session) Topic(name string) string {
+	s.topics[s.prefix+name] = true
+	return s.prefix + name
+}
+
+// Group returns the full name of one of the session's groups.
+func (s *Session) Group(name string) string {
+	s.groups[s.prefix+name] = true
+	return s.prefix + name
+}
+
+// TopicID returns the id that a response last gave for a topic's full name, or zero.
+func (s *Session) TopicID(topic string) [16]byte { return s.names.topicIDs[topic] }
+
+func (s *Session) discover(bootstrap string) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.Version, req.Topics = 4, []kmsg.MetadataRequestTopic{}
+	resp, err := req.RequestWith(s.ctx, s.dial(bootstrap))
+	s.Check(err)
+	if len(resp.Brokers) == 0 || resp.ClusterID == nil {
+		s.Check(fmt.Errorf("%s names no broker or no cluster", bootstrap))
+	}
+	for _, b := range resp.Brokers {
+		s.brokers[b.NodeID] = net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port)))
+	}
+	s.home, s.names = slices.Min(slices.Collect(maps.Keys(s.brokers))), newNames(*resp.ClusterID)
+}
+
+// Until asks again and again for a change that a broker makes known late.
+func (s *Session) Until(what string, done func() bool) {
+	deadline := time.Now().Add(wire.Timeout)
+	for pause := time.Millisecond; !done(); pause = min(2*pause, 50*time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.Check(fmt.Errorf("waited %s for %s", wire.Timeout, what))
+		}
+		time.Sleep(pause)
+	}
+}
+
+// route sends a request about a group to its coordinator, and any other home.
+func (s *Session) route(req kmsg.Request) int32 {
+	if _, ok := req.(kmsg.GroupCoordinatorRequest); !ok {
+		return s.home
+	}
+	if fetch, ok := req.(*kmsg.OffsetFetchRequest); ok && len(fetch.Groups) > 0 {
+		return s.Coordinator(fetch.Groups[0].Group)
+	}
+	fields := reflect.ValueOf(req).Elem()
+	if group := fields.FieldByName("Group"); group.IsValid() {
+		return s.Coordinator(group.String())
+	}
+	if groups := fields.FieldByName("Groups"); groups.IsValid() && groups.Len() > 0 {
+		return s.Coordinator(groups.Index(0).String())
+	}
+	return s.home
+}
+
+// Coordinator returns the broker that coordinates a group, once it has loaded it.
+func (s *Session) Coordinator(group string) int32 {
+	if node, ok := s.coordinators[group]; ok {
+		return node
+	}
+	find, probe := kmsg.NewPtrFindCoordinatorRequest(), kmsg.NewPtrOffsetFetchRequest()
+	find.CoordinatorKey, probe.Version, probe.Group = group, 2, group
+	s.Until("a group's coordinator", func() bool {
+		found := s.askNode(s.home, find).(*kmsg.FindCoordinatorResponse)
+		s.coordinators[group] = found.NodeID
+		return found.ErrorCode == 0 &&
+			!kerr.IsRetriable(kerr.ErrorForCode(s.askNode(found.NodeID, probe).(*kmsg.OffsetFetchResponse).ErrorCode))
+	})
+	return s.coordinators[group]
+}
+
+// Nodes returns every broker's id.
+func (s *Session) Nodes() []int32 { return slices.Sorted(maps.Keys(s.brokers)) }
+
+func (s *Session) askNode(node int32, req kmsg.Request) kmsg.Response {
+	resp, _ := s.SendTo(node, req).receive()
+	if resp == nil {
+		s.Check(fmt.Errorf("the broker closed the connection on %s", kmsg.NameForKey(req.Key())))
+	}
+	return resp
+}
+
+// CreateTopic makes a topic on the home broker, and returns its full name once it
+// can be used. Configs are "name=value". It keeps old records unless they say otherwise.
+func (s *Session) CreateTopic(name string, partitions int32, configs ...string) string {
+	t := kmsg.NewCreateTopicsRequestTopic()
+	t.Topic, t.NumPartitions, t.ReplicationFactor = s.Topic(name), -1, -1
+	for partition := range partitions {
+		a := kmsg.NewCreateTopicsRequestTopicReplicaAssignment()
+		a.Partition, a.Replicas = partition, []int32{s.home}
+		t.ReplicaAssignment = append(t.ReplicaAssignment, a)
+	}
+	if !slices.ContainsFunc(configs, func(c string) bool { return strings.HasPrefix(c, "retention.ms=") }) {
+		configs = append(slices.Clip(configs), "retention.ms=-1")
+	}
+	for _, config := range configs {
+		key, value, _ := strings.Cut(config, "=")
+		c := kmsg.NewCreateTopicsRequestTopicConfig()
+		c.Name, c.Value = key, &value
+		t.Configs = append(t.Configs, c)
+	}
+	req := kmsg.NewPtrCreateTopicsRequest()
+	req.Version, req.Topics = 4, append(req.Topics, t)
+	s.Check(kerr.ErrorForCode(s.Ask(req).(*kmsg.CreateTopicsResponse).Topics[0].ErrorCode))
+	s.AwaitTopic(t.Topic, int(partitions))
+	return t.Topic
+}
+
+// AwaitTopic waits until every broker shows the topic with that many partitions,
+// and their leaders serve them. With none, it waits until the topic is gone.
+func (s *Session) AwaitTopic(topic string, partitions int) {
+	asked, req := kmsg.NewMetadataRequestTopic(), kmsg.NewPtrMetadataRequest()
+	asked.Topic = &topic
+	req.Version, req.Topics = 10, append(req.Topics, asked)
+	var shown []kmsg.MetadataResponseTopicPartition
+	for _, node := range s.Nodes() {
+		s.Until("a topic's metadata", func() bool {
+			shown = s.askNode(node, req).(*kmsg.MetadataResponse).Topics[0].Partitions
+			return len(shown) == partitions && !slices.ContainsFunc(shown, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 })
+		})
+	}
+	for _, p := range shown {
+		s.Until("a partition's leader", func() bool {
+			resp := s.askNode(p.Leader, wire.Fetch(topic, p.Partition, 1<<62, 0)).(*kmsg.FetchResponse)
+			return resp.Topics[0].Partitions[0].ErrorCode == kerr.OffsetOutOfRange.Code
+		})
+	}
+}
+
+// cleanUp goes on after an interrupt, since it is what keeps a user's cluster tidy.
+func (s *Session) cleanUp() {
+	s.ctx = context.WithoutCancel(s.ctx)
+	s.hangUp()
+	var err error
+	for group := range s.groups {
+		err = errors.Join(err, try(func() { s.removeGroup(group) }))
+	}
+	if len(s.topics) > 0 {
+		req := kmsg.NewPtrDeleteTopicsRequest()
+		req.Version, req.TopicNames = 4, slices.Collect(maps.Keys(s.topics))
+		s.Ask(req)
+	}
+	s.Check(err)
+}
+
+func (s *Session) removeGroup(group string) {
+	describe, leave, remove := kmsg.NewPtrDescribeGroupsRequest(), kmsg.NewPtrLeaveGroupRequest(), kmsg.NewPtrDeleteGroupsRequest()
+	describe.Groups, remove.Groups, leave.Version, leave.Group = []string{group}, []string{group}, 3, group
+	for _, member := range s.Ask(describe).(*kmsg.DescribeGroupsResponse).Groups[0].Members {
+		m := kmsg.NewLeaveGroupRequestMember()
+		m.MemberID = member.MemberID
+		leave.Members = append(leave.Members, m)
+	}
+	if len(leave.Members) > 0 {
+		s.Ask(leave)
+	}
+	s.Ask(remove)
+}

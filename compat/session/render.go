@@ -1,0 +1,161 @@
+package session
+
+import (
+	"fmt"
+	"hash/crc32"
+	"net"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// A response is rendered by its fields, without those at their default. Only
+// what must differ between brokers is replaced or left out: ids, addresses,
+// clock times, wording, the order of lists that Kafka keeps in hash tables, and
+// topics and groups that belong to someone else.
+
+// wording names the fields that hold a broker's own prose.
+var wording = []string{"ErrorMessage", "Documentation"}
+
+// ordered names the lists of structs whose order means something.
+var ordered = []string{"ConfigSynonyms", "ErrorRecords", "AbortedTransactions"}
+
+// nodeFields hold broker ids.
+var nodeFields = []string{"NodeID", "ControllerID", "Leader", "LeaderID", "Replicas", "ISR", "OfflineReplicas"}
+
+func (s *Session) render(resp kmsg.Response) string {
+	return s.renderStruct(reflect.ValueOf(resp).Elem())
+}
+
+func (s *Session) renderStruct(v reflect.Value) string {
+	defaults := reflect.New(v.Type())
+	defaults.MethodByName("Default").Call(nil)
+	var fields []string
+	for i := range v.NumField() {
+		name, field := v.Type().Field(i).Name, v.Field(i)
+		switch {
+		case name == "Version" || slices.Contains(wording, name) || name == "Port" && s.isBrokersAddress(v):
+		case name == "Host" && s.isBrokersAddress(v):
+			fields = append(fields, "<its address>")
+		case name == "UnknownTags":
+			if tags := field.Interface().(kmsg.Tags); tags.Len() > 0 {
+				fields = append(fields, fmt.Sprintf("UnknownTags:%d", tags.Len()))
+			}
+		case name == "RecordBatches":
+			fields = append(fields, "Records:"+s.renderRecords(field.Bytes()))
+		case alwaysShown(name) || !reflect.DeepEqual(field.Interface(), defaults.Elem().Field(i).Interface()):
+			if text := s.renderField(name, field); text != "" {
+				fields = append(fields, name+":"+text)
+			}
+		}
+	}
+	return "{" + strings.Join(fields, " ") + "}"
+}
+
+// alwaysShown is true of fields whose 0 is news to a reader, or is a broker's id.
+func alwaysShown(name string) bool {
+	return slices.Contains([]string{"Partition", "BaseOffset", "HighWatermark", "LowWatermark", "NodeID", "Leader"}, name)
+}
+
+func (s *Session) isBrokersAddress(v reflect.Value) bool {
+	id, host, port := v.FieldByName("NodeID"), v.FieldByName("Host"), v.FieldByName("Port")
+	return id.IsValid() && host.IsValid() && port.IsValid() &&
+		s.brokers[int32(id.Int())] == net.JoinHostPort(host.String(), strconv.Itoa(int(port.Int())))
+}
+
+func (s *Session) renderField(name string, v reflect.Value) string {
+	switch value := v.Interface().(type) {
+	case string:
+		if name == "ClientHost" && net.ParseIP(strings.TrimPrefix(value, "/")) != nil {
+			return strings.TrimRight(value, "0123456789abcdef.:") + "<address>"
+		}
+		return brief(s.normalise(value))
+	case []byte:
+		return brief(s.normalise(string(value)))
+	case [16]byte:
+		return s.renderID(value)
+	}
+	switch {
+	case v.Kind() == reflect.Pointer && v.IsNil():
+		return "null"
+	case v.Kind() == reflect.Pointer:
+		return s.renderField(name, v.Elem())
+	case v.Kind() == reflect.Struct:
+		return s.renderStruct(v)
+	case v.Kind() == reflect.Slice:
+		return s.renderList(name, v)
+	case v.CanInt():
+		return s.renderNumber(name, v.Int())
+	}
+	return fmt.Sprint(v.Interface())
+}
+
+// renderID shows an id that a script made up, which ends in zeros, as it is.
+func (s *Session) renderID(id [16]byte) string {
+	if [8]byte(id[8:]) == [8]byte{} {
+		return fmt.Sprintf("%x", id[:8])
+	}
+	return s.names.of("id", id)
+}
+
+func (s *Session) renderNumber(name string, n int64) string {
+	_, isBroker := s.brokers[int32(n)]
+	switch {
+	case strings.HasSuffix(name, "ErrorCode") && n != 0:
+		return kerr.TypedErrorForCode(int16(n)).Message
+	case slices.Contains(nodeFields, name) && isBroker:
+		return "<broker>"
+	case name == "SessionID" && n != 0:
+		return s.names.of("session", int32(n))
+	case name == "ProducerID" && n >= 0:
+		return s.names.of("producer", n)
+	case strings.Contains(name, "Time") && time.Since(time.UnixMilli(n)).Abs() < 10*time.Minute:
+		return "<now>"
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+// renderList gives nothing for a list that holds only what is someone else's.
+func (s *Session) renderList(name string, v reflect.Value) string {
+	var items []string
+	for i := range v.Len() {
+		if !s.isForeign(v.Index(i).Interface()) {
+			items = append(items, s.renderField(name, v.Index(i)))
+		}
+	}
+	if len(items) == 0 && v.Len() > 0 {
+		return ""
+	}
+	if v.Type().Elem().Kind() == reflect.Struct && !slices.Contains(ordered, name) {
+		slices.Sort(items)
+	}
+	if name == "Brokers" && len(items) == len(s.brokers) { // the same entry for each broker of the cluster
+		items = slices.Compact(items)
+	}
+	return "[" + strings.Join(items, " ") + "]"
+}
+
+// isForeign picks out what a listing of everything shows beside the session's own.
+func (s *Session) isForeign(item any) bool {
+	switch item := item.(type) {
+	case kmsg.MetadataResponseTopic:
+		return item.ErrorCode == 0 && item.Topic != nil && !strings.HasPrefix(*item.Topic, s.prefix)
+	case kmsg.ListGroupsResponseGroup:
+		return !strings.HasPrefix(item.Group, s.prefix)
+	}
+	return false
+}
+
+// brief quotes text, and sums up the end of a long one.
+func brief(text string) string {
+	const most = 80
+	if len(text) <= most {
+		return strconv.Quote(text)
+	}
+	return fmt.Sprintf("%q...(%d bytes, CRC %08x)", text[:most/4], len(text), crc32.ChecksumIEEE([]byte(text)))
+}

@@ -1,0 +1,69 @@
+// Package compat runs the compatibility suite against a broker: the scenarios,
+// the real client libraries, and franz-go's own tests.
+package compat
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/ottla/ottla/broker"
+	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/controller/quorum"
+	"github.com/ottla/ottla/testing/reference"
+)
+
+// A Target is the cluster under test.
+type Target struct {
+	// Name is for reports.
+	Name      string
+	Bootstrap string
+	// Broker is Unknown for somebody's own, where the suite touches only its own
+	// topics and groups.
+	Broker scenarios.Broker
+	// Close stops a cluster that the suite started, and removes its data.
+	Close func() error
+}
+
+// External returns a target that somebody else runs.
+func External(bootstrap string) *Target {
+	return &Target{Name: bootstrap, Bootstrap: bootstrap, Close: func() error { return nil }}
+}
+
+// StartKafka starts Apache Kafka, and installs it first if need be.
+func StartKafka(ctx context.Context, brokers int) (*Target, error) {
+	kafka, err := reference.Install(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := kafka.Start(ctx, brokers, scenarios.ReferenceSettings())
+	if err != nil {
+		return nil, err
+	}
+	return &Target{"Apache Kafka " + reference.Version, cluster.Addresses()[0], scenarios.Kafka, cluster.Close}, nil
+}
+
+// StartOttla starts Ottla on its defaults, in this process. Its errors go to log.
+func StartOttla(ctx context.Context, log io.Writer) (*Target, error) {
+	cfg, err := config.Load([]config.Setting{{Key: "listeners", Value: "PLAINTEXT://127.0.0.1:0"}})
+	if err != nil {
+		return nil, err
+	}
+	if cfg.DataDir, err = os.MkdirTemp("", "ottla-compat-"); err != nil {
+		return nil, err
+	}
+	b, err := broker.Start(ctx, cfg, broker.Options{
+		Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError})),
+		OpenStores: func(string, *slog.Logger) (quorum.Stores, io.Closer, error) {
+			return quorum.MemoryStores(), io.NopCloser(nil), nil
+		},
+	})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(cfg.DataDir))
+	}
+	stop := func() error { return errors.Join(b.Close(), os.RemoveAll(cfg.DataDir)) }
+	return &Target{"Ottla", b.Addresses()[0].Advertised, scenarios.Ottla, stop}, nil
+}
