@@ -21,6 +21,7 @@ type Target struct {
 	// Name is for reports.
 	Name      string
 	Bootstrap string
+	Brokers   int // unknown for somebody's own
 	// Broker is Unknown for somebody's own, where the suite touches only its own
 	// topics and groups.
 	Broker scenarios.Broker
@@ -43,7 +44,7 @@ func StartKafka(ctx context.Context, brokers int) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Target{"Apache Kafka " + reference.Version, cluster.Addresses()[0], scenarios.Kafka, cluster.Close}, nil
+	return &Target{"Apache Kafka " + reference.Version, cluster.Addresses()[0], brokers, scenarios.Kafka, cluster.Close}, nil
 }
 
 // StartOttla starts Ottla on its defaults, in this process. Its errors go to log.
@@ -65,5 +66,5 @@ func StartOttla(ctx context.Context, log io.Writer) (*Target, error) {
 		return nil, errors.Join(err, os.RemoveAll(cfg.DataDir))
 	}
 	stop := func() error { return errors.Join(b.Close(), os.RemoveAll(cfg.DataDir)) }
-	return &Target{"Ottla", b.Addresses()[0].Advertised, scenarios.Ottla, stop}, nil
+	return &Target{"Ottla", b.Addresses()[0].Advertised, 1, scenarios.Ottla, stop}, nil
 }

@@ -15,7 +15,7 @@ import (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so that a second signal does not wait for the clean-up
-	root := &cobra.Command{Use: "ottla-compat", SilenceUsage: true}
+	root := newRunCommand()
 	root.AddCommand(newRecordCommand(), newGenerateCommand(), newKafkaCommand())
 	err := root.ExecuteContext(ctx)
 	stop()

@@ -3,8 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"regexp"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -21,21 +20,20 @@ func newRecordCommand() *cobra.Command {
 		Short: "Record Apache Kafka's transcripts, and Ottla's where it differs on purpose",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			chosen, err := regexp.Compile(pattern)
+			chosen, err := chooseScenarios(pattern)
 			if err != nil {
-				return fmt.Errorf("--scenario: %w", err)
+				return err
 			}
-			if _, err := os.Stat(scenariosDir); err != nil {
-				return fmt.Errorf("run this at the top of a checkout: %w", err)
+			checkout, err := findCheckout()
+			if err != nil {
+				return err
 			}
+			dir := filepath.Join(checkout, scenariosDir)
 			return withBoth(cmd, bootstrap, func(kafka, ottla *compat.Target) (err error) {
-				for _, sc := range scenarios.All() {
-					if !chosen.MatchString(sc.Name) {
-						continue
-					}
+				for _, sc := range chosen {
 					if failure := errors.Join(
-						sc.Record(cmd.Context(), kafka.Bootstrap, scenarios.Kafka, scenariosDir),
-						sc.Record(cmd.Context(), ottla.Bootstrap, scenarios.Ottla, scenariosDir),
+						sc.Record(cmd.Context(), kafka.Bootstrap, scenarios.Kafka, dir),
+						sc.Record(cmd.Context(), ottla.Bootstrap, scenarios.Ottla, dir),
 					); failure != nil {
 						err = errors.Join(err, fmt.Errorf("%s: %w", sc.Name, failure))
 					}

@@ -1,0 +1,93 @@
+package compat
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ottla/ottla/compat/scenarios"
+)
+
+const (
+	franzPackage = "github.com/twmb/franz-go/pkg/kgo"
+	franzRecords = 20_000
+)
+
+// awaited names the tests that need what Ottla lacks, and do not skip themselves.
+func awaited() map[string]string {
+	return map[string]string{"TestTxnEtl": "Ottla has no transactions yet"}
+}
+
+// runFranzTests runs franz-go's own tests, at the version that this module requires.
+func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
+	section := func(name string, status Status, detail string) Result {
+		return Result{Section: FranzTests, Name: name, Status: status, Detail: detail}
+	}
+	if target.Broker == scenarios.Unknown {
+		return []Result{section("all", Skipped, "they make topics outside the suite's prefix")}
+	}
+	if _, err := exec.LookPath("go"); err != nil {
+		return []Result{section("all", NotRun, "install Go")}
+	}
+	var results []Result
+	test := exec.CommandContext(ctx, "go", "test", "-json", "-count=1", "-timeout=15m", "-parallel=8", franzPackage)
+	if target.Broker == scenarios.Ottla {
+		names := slices.Sorted(maps.Keys(awaited()))
+		test.Args = append(test.Args, "-skip=^("+strings.Join(names, "|")+")$")
+		for _, name := range names {
+			results = append(results, section(name, Skipped, awaited()[name]))
+		}
+	}
+	// Only these may tell the tests where to connect.
+	test.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "KGO_") }),
+		"KGO_SEEDS="+target.Bootstrap, "KGO_TEST_RF="+strconv.Itoa(min(target.Brokers, 3)), "KGO_TEST_RECORDS="+strconv.Itoa(franzRecords))
+	var stderr strings.Builder
+	test.Dir, test.Stderr, test.WaitDelay = dir, &stderr, time.Second
+	output, err := test.Output()
+	ran := parseGoTest(output)
+	if len(ran) == 0 || err != nil && !slices.ContainsFunc(ran, func(r Result) bool { return r.Status == Failed }) {
+		ran = append(ran, section("go test", Failed, fmt.Sprintf("%v\n%s%s", err, &stderr, output[max(0, len(output)-2000):])))
+	}
+	return append(results, ran...)
+}
+
+// parseGoTest reads the output of "go test -json". A test that never ended has failed.
+func parseGoTest(output []byte) (results []Result) {
+	places := map[string]int{}
+	for events := json.NewDecoder(bytes.NewReader(output)); ; {
+		var event struct {
+			Action, Test, Output string
+			Elapsed              float64
+		}
+		if events.Decode(&event) != nil {
+			return results
+		}
+		if event.Test == "" {
+			continue
+		}
+		if _, seen := places[event.Test]; !seen {
+			places[event.Test] = len(results)
+			results = append(results, Result{Section: FranzTests, Name: event.Test, Status: Failed})
+		}
+		r := &results[places[event.Test]]
+		r.Elapsed = time.Duration(event.Elapsed * float64(time.Second))
+		switch line := strings.TrimSpace(event.Output); {
+		case event.Action == "pass":
+			r.Status, r.Detail = Passed, ""
+		case event.Action == "skip": // its reason is the last thing that it logged
+			lines := strings.Split(strings.TrimSpace(r.Detail), "\n")
+			_, r.Detail, _ = strings.Cut(lines[len(lines)-1], ": ")
+			r.Status = Skipped
+		case line != "" && !strings.HasPrefix(line, "=== ") && !strings.HasPrefix(line, "--- "):
+			r.Detail += event.Output
+		}
+	}
+}

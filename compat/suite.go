@@ -1,0 +1,132 @@
+package compat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ottla/ottla/compat/clients"
+	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/session"
+)
+
+// How many of each run at once. Both mostly wait.
+const (
+	scenariosAtOnce = 4
+	clientsAtOnce   = 3
+)
+
+// A Status is how a check ended, as reports spell it.
+type Status string
+
+// Only Passed says that something works.
+const (
+	Passed Status = "pass"
+	Failed Status = "FAIL"
+	// NotRun means that a toolchain is missing.
+	NotRun Status = "not run"
+	// Skipped means that the check does not apply to this broker or this library.
+	Skipped Status = "skipped"
+	// Refused means that Kafka turned an old client away, as it is known to.
+	Refused Status = "refused"
+)
+
+// The sections of the suite.
+const (
+	Scenarios  = "Scenarios"
+	Clients    = "Clients"
+	FranzTests = "franz-go's own tests"
+)
+
+// A Result is one scenario, one test, or one check of one client.
+type Result struct {
+	Section, Name string
+	Check         string // for a client
+	Status        Status
+	Detail        string
+	// KafkaRefuses marks what an old client cannot do on Apache Kafka 4.
+	KafkaRefuses bool
+	Elapsed      time.Duration
+}
+
+// A Suite is what to run.
+type Suite struct {
+	Scenarios  []scenarios.Scenario
+	Clients    []clients.Client
+	FranzTests bool
+	// Checkout is the project's top directory, which clients and franz-go's tests need.
+	Checkout string
+	// Progress is called, concurrently, as each of the Steps ends.
+	Progress func(name string)
+}
+
+// Steps is how often Run calls Progress.
+func (s *Suite) Steps() int {
+	if s.FranzTests {
+		return len(s.Scenarios) + len(s.Clients) + 1
+	}
+	return len(s.Scenarios) + len(s.Clients)
+}
+
+// Run runs the suite. Its error means that the target cannot be reached at all.
+func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
+	if _, err := session.Run(ctx, target.Bootstrap, func(*session.Session) {}); err != nil {
+		return nil, fmt.Errorf("no Kafka broker answers at %s, in plaintext: %w", target.Bootstrap, err)
+	}
+	results := runEach(s.Scenarios, scenariosAtOnce, func(sc scenarios.Scenario) []Result {
+		defer s.Progress(sc.Name)
+		return []Result{runScenario(ctx, target, sc)}
+	})
+	results = append(results, runEach(s.Clients, clientsAtOnce, func(c clients.Client) []Result {
+		defer s.Progress(c.Name)
+		return s.runClient(ctx, target, c)
+	})...)
+	if s.FranzTests {
+		results = append(results, runFranzTests(ctx, target, s.Checkout)...)
+		s.Progress(FranzTests)
+	}
+	return &Report{target.Name, results}, ctx.Err()
+}
+
+func runEach[T any](items []T, atOnce int, run func(T) []Result) []Result {
+	results := make([][]Result, len(items))
+	var runs errgroup.Group
+	runs.SetLimit(atOnce)
+	for i, item := range items {
+		runs.Go(func() error {
+			results[i] = run(item)
+			return nil
+		})
+	}
+	_ = runs.Wait()
+	return slices.Concat(results...)
+}
+
+func runScenario(ctx context.Context, target *Target, sc scenarios.Scenario) Result {
+	r, began := Result{Section: Scenarios, Name: sc.Name, Status: Passed}, time.Now()
+	if sc.ClusterWide && target.Broker == scenarios.Unknown {
+		r.Status, r.Detail = Skipped, "it changes more than its own topics and groups"
+	} else if err := errors.Join(ctx.Err(), sc.Check(ctx, target.Bootstrap, target.Broker)); err != nil {
+		r.Status, r.Detail = Failed, err.Error()
+	}
+	r.Elapsed = time.Since(began)
+	return r
+}
+
+func (s *Suite) runClient(ctx context.Context, target *Target, c clients.Client) (results []Result) {
+	statuses := map[clients.Status]Status{
+		clients.Passed: Passed, clients.Failed: Failed, clients.NotRun: NotRun, clients.Absent: Skipped, clients.Refused: Refused,
+	}
+	options := clients.Options{
+		Dir: filepath.Join(s.Checkout, "compat", "clients"), Bootstrap: target.Bootstrap, IsKafka: target.Broker == scenarios.Kafka,
+	}
+	for _, r := range c.Run(ctx, options) {
+		results = append(results, Result{Clients, c.Name + " " + c.Version, r.Check, statuses[r.Status], r.Detail, r.KafkaRefuses, r.Elapsed})
+	}
+	return results
+}
