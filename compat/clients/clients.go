@@ -1,28 +1,46 @@
 // Package clients checks a cluster with real client libraries.
+//
+// Each library has a thin program, in a folder below this one, that carries out
+// the requests of messages.go and asserts nothing. The checks are written once,
+// here, and confirm what a program did by asking the cluster with franz-go.
+//
+// A run touches only topics and groups under a prefix of its own, and removes
+// them. Any number of runs may go on at once, in one process or in several.
 package clients
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
+
+// checkTimeout leaves room for the slowest defaults on a busy machine: a
+// kafka-go reader takes up to ten seconds to stop, several times in a rebalance.
+const checkTimeout = 2 * time.Minute
 
 // A Status is the outcome of a check.
 type Status int
 
 // The outcomes.
 const (
-	Passed Status = iota
-	Failed
-	NotRun
-	Absent
-	Refused
+	Passed  Status = iota
+	Failed         // Detail has the reason and the program's output
+	NotRun         // a toolchain is missing; Detail says what to install
+	Absent         // the library lacks the feature
+	Refused        // Kafka 4 refuses this old client, and the target is Kafka
 )
 
 // A Result is the outcome of one check with one client.
 type Result struct {
-	Check        string
-	Status       Status
-	Detail       string
+	Check  string
+	Status Status
+	Detail string
+	// KafkaRefuses marks, on every target, a check that cannot pass on Kafka 4.
 	KafkaRefuses bool
 	Elapsed      time.Duration
 }
@@ -30,29 +48,71 @@ type Result struct {
 // A Client is one version of one library.
 type Client struct {
 	Name, Version, Language string
-	Quick                   bool
+	// Quick is set for one client of each language.
+	Quick bool
+
+	program  program
+	lacks    []string // names of checks
+	refusals map[string]refusal
 }
 
-// Options says where the programs are and what they are aimed at.
+// A refusal says why a check fails on Kafka 4. The symptom is part of the
+// failure's text, so that no other failure is taken for it.
+type refusal struct{ reason, symptom string }
+
+// Options says where the programs are, and what they are aimed at.
 type Options struct {
+	// Dir is compat/clients in a checkout.
 	Dir       string
 	Bootstrap string
-	IsKafka   bool
+	// IsKafka says that the target is Apache Kafka 4, which must refuse what it is known to.
+	IsKafka bool
 }
 
-// All returns every client.
-func All() []Client { return nil }
-
-// Checks returns the names of the checks, in column order.
-func Checks() []string {
-	return []string{"records", "gzip", "snappy", "lz4", "zstd", "idempotence", "rebalance", "resume", "seek", "admin", "interop"}
+// Run installs the client unless the cache has it, and returns one result for
+// each of Checks.
+func (c Client) Run(ctx context.Context, opts Options) []Result {
+	return c.run(ctx, opts, checkTimeout)
 }
 
-// Run returns one result for each of Checks.
-func (c Client) Run(context.Context, Options) []Result {
-	var results []Result
-	for _, name := range Checks() {
-		results = append(results, Result{Check: name, Status: NotRun, Detail: "no program for " + c.Name})
+func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []Result {
+	programs, installErr := newPool(ctx, c.program, opts.Dir)
+	defer programs.close()
+	all := checks()
+	results := make([]Result, len(all))
+	var running errgroup.Group
+	if c.program.costly {
+		running.SetLimit(2)
 	}
+	for i, check := range slices.Backward(all) { // the slow ones come last
+		running.Go(func() error {
+			start, err := time.Now(), installErr
+			if err == nil && !slices.Contains(c.lacks, check.name) {
+				err = runTrial(ctx, check, &trial{client: c, opts: opts, programs: programs}, timeout)
+			}
+			results[i] = c.judge(check.name, err, opts.IsKafka)
+			results[i].Elapsed = time.Since(start)
+			return nil
+		})
+	}
+	_ = running.Wait() // failures are in the results
 	return results
+}
+
+func (c Client) judge(check string, err error, isKafka bool) Result {
+	refusal, refuses := c.refusals[check]
+	result := Result{Check: check, KafkaRefuses: refuses}
+	switch {
+	case slices.Contains(c.lacks, check):
+		result.Status, result.Detail = Absent, fmt.Sprintf("%s %s does not have it", c.Name, c.Version)
+	case errors.Is(err, errNoToolchain):
+		result.Status, result.Detail = NotRun, err.Error()
+	case refuses && isKafka && err == nil:
+		result.Status, result.Detail = Failed, "it passed, though Kafka 4 is declared to refuse it: "+refusal.reason
+	case refuses && isKafka && strings.Contains(err.Error(), refusal.symptom):
+		result.Status, result.Detail = Refused, refusal.reason
+	case err != nil:
+		result.Status, result.Detail = Failed, err.Error()
+	}
+	return result
 }

@@ -1,0 +1,56 @@
+package clients
+
+// All returns every client. The versions are those that the manifests pin.
+func All() []Client {
+	return []Client{
+		{Name: "franz-go", Version: "1.22.5", Language: "Go", program: goProgram("franz-go", "go.mod")},
+		sarama(),
+		{
+			Name: "sarama", Version: "1.38.1", Language: "Go", program: goProgram("sarama", "old.mod"),
+			refusals: map[string]refusal{
+				"resume": {"it sends OffsetCommit v1", "committed offset is -1"},
+				"admin":  {"it lists topics with DescribeConfigs v0", "list: EOF"},
+			},
+		},
+		kafkaGo(),
+		{
+			Name: "kafka-go", Version: "0.4.47", Language: "Go", program: goProgram("kafka-go", "old.mod"),
+			lacks:    []string{"idempotence"},
+			refusals: map[string]refusal{"admin": {"it sends CreateTopics v0", "create: EOF"}},
+		},
+		{Name: "kafka-clients", Version: "4.4.0", Language: "Java", Quick: true, program: javaProgram()},
+		{Name: "kafka-clients", Version: "2.0.0", Language: "Java", program: javaProgram("-Pold"), lacks: []string{"zstd"}},
+		{Name: "kcat", Version: kcatVersion, Language: "C", Quick: true, program: kcatProgram(), lacks: []string{"admin"}},
+		{Name: "confluent-kafka", Version: "2.16.2", Language: "Python", program: pythonProgram("confluent-kafka", "requirements.txt")},
+		{Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt")},
+		{
+			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: pythonProgram("kafka-python", "requirements-old.txt"),
+			lacks: []string{"idempotence"},
+		},
+		{Name: "aiokafka", Version: "0.15.0", Language: "Python", program: pythonProgram("aiokafka", "requirements.txt")},
+		{
+			Name: "kafkajs", Version: "2.2.4", Language: "Node.js", Quick: true, program: nodeProgram("kafkajs"),
+			lacks: []string{"snappy", "lz4", "zstd"},
+		},
+	}
+}
+
+func sarama() Client {
+	return Client{Name: "sarama", Version: "1.62.0", Language: "Go", Quick: true, program: goProgram("sarama", "go.mod")}
+}
+
+func kafkaGo() Client {
+	return Client{
+		Name: "kafka-go", Version: "0.4.51", Language: "Go", program: goProgram("kafka-go", "go.mod"),
+		lacks: []string{"idempotence"},
+	}
+}
+
+// partner returns another library to exchange records with. It is a Go one, so
+// that it needs no further toolchain, and not franz-go, which every check uses.
+func (c Client) partner() Client {
+	if c.Name == "sarama" {
+		return kafkaGo()
+	}
+	return sarama()
+}

@@ -1,0 +1,39 @@
+package clients
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// A check is one thing that must work with every library that has the feature.
+type check struct {
+	name string
+	run  func(context.Context, *trial) error
+	// needsPartner has a second library installed before the check's time starts.
+	needsPartner bool
+}
+
+func checks() []check {
+	return []check{
+		{name: "records", run: checkRecords},
+		codecCheck("gzip", kgo.CodecGzip),
+		codecCheck("snappy", kgo.CodecSnappy),
+		codecCheck("lz4", kgo.CodecLz4),
+		codecCheck("zstd", kgo.CodecZstd),
+		{name: "idempotence", run: checkIdempotence},
+		{name: "rebalance", run: checkRebalance},
+		{name: "resume", run: checkResume},
+		{name: "seek", run: checkSeek},
+		{name: "admin", run: checkAdmin},
+		{name: "interop", run: checkInterop, needsPartner: true},
+	}
+}
+
+// Checks returns the names of the checks, in the order of Run's results.
+func Checks() (names []string) {
+	for _, c := range checks() {
+		names = append(names, c.name)
+	}
+	return names
+}

@@ -1,0 +1,105 @@
+// Package driver is what the Go programs share: it reads the checks' requests
+// and writes the events that answer them. The clients package defines both.
+package driver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+)
+
+// A Request is one thing to do with the library.
+type Request struct {
+	Verb, Bootstrap, Topic, Group string
+
+	Batches    [][]Record
+	Codec      string
+	Idempotent bool
+
+	Time  int64
+	Until string
+
+	Partitions int32
+	Replicas   int16
+	Configs    map[string]string
+}
+
+// A Record is a Kafka record whose bytes are text.
+type Record struct {
+	Partition int32    `json:"partition"`
+	Offset    int64    `json:"offset"`
+	Timestamp int64    `json:"timestamp"`
+	Key       *string  `json:"key"`
+	Value     *string  `json:"value"`
+	Headers   []Header `json:"headers"`
+}
+
+// A Header is one header of a record.
+type Header struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// Verbs holds the function that carries out each verb.
+type Verbs map[string]func(context.Context, Request) error
+
+// Serve answers requests until its input ends, and exits at the first error.
+func Serve(verbs Verbs) {
+	for input := json.NewDecoder(os.Stdin); ; {
+		var req Request
+		if err := input.Decode(&req); errors.Is(err, io.EOF) {
+			return
+		} else if err != nil {
+			log.Fatal(err)
+		}
+		if err := verbs[req.Verb](context.Background(), req); err != nil {
+			log.Fatal(fmt.Errorf("%s: %w", req.Verb, err))
+		}
+		emit("done", true)
+	}
+}
+
+// Received reports a record, and whether it is the one that ends the request.
+func (req Request) Received(r Record) (last bool) {
+	emit("record", r)
+	return r.Value != nil && *r.Value == req.Until
+}
+
+// Listed reports a topic.
+func Listed(topic string) { emit("topic", topic) }
+
+// emit makes a single write, so that goroutines' lines never mix.
+func emit(kind string, value any) {
+	if err := json.NewEncoder(os.Stdout).Encode(map[string]any{kind: value}); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// Bytes converts text, keeping null as nil.
+func Bytes(text *string) []byte {
+	if text == nil {
+		return nil
+	}
+	return []byte(*text)
+}
+
+// Text converts bytes, keeping nil as null.
+func Text(b []byte) *string {
+	if b == nil {
+		return nil
+	}
+	return new(string(b))
+}
+
+// NullableConfigs returns the configs in the form of the wire protocol.
+func (req Request) NullableConfigs() map[string]*string {
+	configs := map[string]*string{}
+	for name, value := range req.Configs {
+		configs[name] = &value
+	}
+	return configs
+}

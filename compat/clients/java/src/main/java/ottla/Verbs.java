@@ -1,0 +1,108 @@
+package ottla;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.admin.AdminClient;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.common.serialization.StringSerializer;
+import ottla.Driver.Header;
+import ottla.Driver.Message;
+import ottla.Driver.Request;
+
+/** Carries out requests with the calls that kafka-clients has had since 2.0. */
+final class Verbs {
+  private Verbs() {}
+
+  static void carryOut(Request request) throws ExecutionException, InterruptedException {
+    var settings = new Properties();
+    settings.put("bootstrap.servers", request.bootstrap());
+    switch (request.verb()) {
+      case "produce" -> produce(request, settings);
+      case "consume", "join" -> consume(request, settings);
+      default -> administer(request, settings);
+    }
+  }
+
+  private static void produce(Request request, Properties settings)
+      throws ExecutionException, InterruptedException {
+    if (request.codec() != null) {
+      settings.put("compression.type", request.codec());
+    }
+    if (request.idempotent()) {
+      settings.put("enable.idempotence", "true");
+    }
+    var text = new StringSerializer();
+    try (var producer = new KafkaProducer<>(settings, text, text)) {
+      for (var batch : request.batches()) {
+        var sends = new ArrayList<Future<?>>();
+        for (var message : batch) {
+          var record = new ProducerRecord<>(request.topic(), message.key(), message.value());
+          message.headers().forEach(h -> record.headers().add(h.key(), h.value().getBytes(UTF_8)));
+          sends.add(producer.send(record));
+        }
+        for (var send : sends) {
+          send.get();
+        }
+      }
+    }
+  }
+
+  private static void consume(Request request, Properties settings) {
+    settings.put("group.id", request.group());
+    settings.put("auto.offset.reset", "earliest");
+    var text = new StringDeserializer();
+    try (var consumer = new KafkaConsumer<>(settings, text, text)) {
+      var partition = new TopicPartition(request.topic(), 0);
+      if (request.verb().equals("join")) {
+        consumer.subscribe(List.of(request.topic()));
+      } else {
+        consumer.assign(List.of(partition));
+      }
+      if (request.time() != 0) {
+        var found = consumer.offsetsForTimes(Map.of(partition, request.time()));
+        consumer.seek(partition, found.get(partition).offset());
+      }
+      poll(consumer, request.until());
+    }
+  }
+
+  private static void poll(KafkaConsumer<String, String> consumer, String until) {
+    for (boolean last = false; !last; ) {
+      for (var r : consumer.poll(Duration.ofSeconds(1))) {
+        var headers = new ArrayList<Header>();
+        r.headers().forEach(h -> headers.add(new Header(h.key(), new String(h.value(), UTF_8))));
+        var message =
+            new Message(r.partition(), r.offset(), r.timestamp(), r.key(), r.value(), headers);
+        Driver.emit("record", message);
+        last |= until.equals(r.value());
+      }
+    }
+  }
+
+  private static void administer(Request request, Properties settings)
+      throws ExecutionException, InterruptedException {
+    try (var admin = AdminClient.create(settings)) {
+      switch (request.verb()) {
+        case "create" -> {
+          var topic = new NewTopic(request.topic(), request.partitions(), request.replicas());
+          admin.createTopics(List.of(topic.configs(request.configs()))).all().get();
+        }
+        case "list" -> admin.listTopics().names().get().forEach(name -> Driver.emit("topic", name));
+        case "delete" -> admin.deleteTopics(List.of(request.topic())).all().get();
+        default -> throw new IllegalArgumentException("unknown verb " + request.verb());
+      }
+    }
+  }
+}

@@ -1,0 +1,112 @@
+// Carries out the checks' requests with KafkaJS. The first error ends the program.
+import process from "node:process";
+import { createInterface } from "node:readline";
+import kafkajs from "kafkajs";
+
+/**
+ * @typedef {import("kafkajs").Kafka} Kafka
+ * @typedef {{key: string, value: string}} Header
+ * @typedef {{key: string | null, value: string | null, headers?: Header[]}} Message
+ * @typedef {object} Request
+ * @property {keyof typeof verbs} verb
+ * @property {string} bootstrap
+ * @property {string} topic
+ * @property {string} group
+ * @property {Message[][]} batches
+ * @property {"gzip"} [codec] The others are not part of the library.
+ * @property {boolean} [idempotent]
+ * @property {number} [time]
+ * @property {string} until
+ * @property {number} partitions
+ * @property {number} replicas
+ * @property {Record<string, string>} configs
+ */
+
+/** @param {object} event */
+function emit(event) {
+  process.stdout.write(JSON.stringify(event) + "\n");
+}
+
+/** @param {Kafka} kafka @param {Request} request */
+async function produce(kafka, { topic, batches, codec, idempotent }) {
+  const producer = kafka.producer({ idempotent });
+  const compression = codec && kafkajs.CompressionTypes.GZIP;
+  await producer.connect();
+  for (const batch of batches) {
+    const messages = batch.map(({ key, value, headers = [] }) => ({
+      key,
+      value,
+      headers: Object.fromEntries(headers.map((h) => [h.key, h.value])),
+    }));
+    await producer.send({ topic, messages, compression });
+  }
+  await producer.disconnect();
+}
+
+/** KafkaJS consumes only in a group. @param {Kafka} kafka @param {Request} request */
+async function consume(kafka, { topic, group, time, until }) {
+  const starts = time ? await withAdmin(kafka, (admin) => admin.fetchTopicOffsetsByTimestamp(topic, time)) : [];
+  const consumer = kafka.consumer({ groupId: group });
+  await consumer.connect();
+  await consumer.subscribe({ topic, fromBeginning: true });
+  await new Promise((resolve, reject) => {
+    consumer.on(consumer.events.CRASH, ({ payload }) => payload.restart || reject(payload.error));
+    /** @type {import("kafkajs").EachMessageHandler} */
+    const eachMessage = async ({ partition, message }) => {
+      emit({ record: record(partition, message) });
+      if (message.value?.toString() === until) resolve(undefined);
+    };
+    consumer.run({ eachMessage }).catch(reject);
+    for (const start of starts) consumer.seek({ topic, ...start });
+  });
+  await consumer.disconnect();
+}
+
+/** @param {number} partition @param {import("kafkajs").KafkaMessage} message */
+function record(partition, { offset, timestamp, key, value, headers }) {
+  return {
+    partition,
+    offset: Number(offset),
+    timestamp: Number(timestamp),
+    key: key?.toString(),
+    value: value?.toString(),
+    headers: Object.entries(headers ?? {}).map(([key, value]) => ({ key, value: value?.toString() })),
+  };
+}
+
+/**
+ * @template T
+ * @param {Kafka} kafka
+ * @param {(admin: import("kafkajs").Admin) => Promise<T>} use
+ */
+async function withAdmin(kafka, use) {
+  const admin = kafka.admin();
+  await admin.connect();
+  return use(admin).finally(() => admin.disconnect());
+}
+
+/** @param {Kafka} kafka @param {Request} request */
+async function create(kafka, { topic, partitions, replicas, configs }) {
+  const configEntries = Object.entries(configs).map(([name, value]) => ({ name, value }));
+  const topics = [{ topic, numPartitions: partitions, replicationFactor: replicas, configEntries }];
+  await withAdmin(kafka, (admin) => admin.createTopics({ topics }));
+}
+
+/** @param {Kafka} kafka */
+async function list(kafka) {
+  for (const topic of await withAdmin(kafka, (admin) => admin.listTopics())) emit({ topic });
+}
+
+/** @param {Kafka} kafka @param {Request} request */
+async function remove(kafka, { topic }) {
+  await withAdmin(kafka, (admin) => admin.deleteTopics({ topics: [topic] }));
+}
+
+const verbs = { produce, consume, join: consume, create, list, delete: remove };
+
+for await (const line of createInterface({ input: process.stdin })) {
+  /** @type {Request} */
+  const request = JSON.parse(line);
+  await verbs[request.verb](new kafkajs.Kafka({ brokers: [request.bootstrap] }), request);
+  emit({ done: true });
+}

@@ -1,0 +1,11 @@
+package clients
+
+import (
+	"os/exec"
+	"strconv"
+)
+
+// killChildrenToo makes the end of a command's context kill all that it started.
+func killChildrenToo(cmd *exec.Cmd) {
+	cmd.Cancel = func() error { return exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(cmd.Process.Pid)).Run() }
+}

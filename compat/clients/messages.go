@@ -1,0 +1,61 @@
+package clients
+
+// A request is one line of JSON on a program's input. The program answers with
+// events, ending with Done, and then reads the next. On an error it exits.
+//
+//	produce  writes Batches to Topic, each once the one before has been sent
+//	consume  reports partition 0 of Topic, from the start or from Time, up to Until
+//	join     reports Topic as a member of Group up to Until, then commits and leaves
+//	create   makes Topic with Partitions, Replicas and Configs
+//	list     reports every topic
+//	delete   removes Topic
+type request struct {
+	Verb      string `json:"verb"`
+	Bootstrap string `json:"bootstrap"`
+	Topic     string `json:"topic,omitempty"`
+	// Group is a new one for consume, since some libraries always need one.
+	Group string `json:"group,omitempty"`
+
+	Batches    [][]record `json:"batches,omitempty"`
+	Codec      string     `json:"codec,omitempty"`
+	Idempotent bool       `json:"idempotent,omitempty"`
+
+	// Time is in milliseconds since 1970, like a record's.
+	Time int64 `json:"time,omitempty"`
+	// Until is the value of the record to stop after. With the signal in the
+	// topic, a program needs no second thread to watch its input.
+	Until string `json:"until,omitempty"`
+
+	Partitions int32             `json:"partitions,omitempty"`
+	Replicas   int16             `json:"replicas,omitempty"`
+	Configs    map[string]string `json:"configs,omitempty"`
+}
+
+// An event is one line of JSON on a program's output, with one field set.
+type event struct {
+	Record *record `json:"record"`
+	Topic  string  `json:"topic"`
+	Done   bool    `json:"done"`
+}
+
+// A record's bytes are UTF-8. Produce ignores its partition, offset and timestamp.
+type record struct {
+	Partition int32    `json:"partition"`
+	Offset    int64    `json:"offset"`
+	Timestamp int64    `json:"timestamp"`
+	Key       *string  `json:"key"`
+	Value     *string  `json:"value"`
+	Headers   []header `json:"headers,omitempty"`
+}
+
+type header struct {
+	Key   string `json:"key"`
+	Value string `json:"value"`
+}
+
+// A reply is all that a program has reported for one request.
+type reply struct {
+	records []record
+	topics  []string
+	done    bool
+}

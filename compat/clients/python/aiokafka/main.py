@@ -1,0 +1,70 @@
+"""Carries out the checks' requests with aiokafka."""
+
+import asyncio
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+
+from driver import Record, Request, listed, serve
+
+
+async def produce(request: Request) -> None:
+    async with AIOKafkaProducer(
+        bootstrap_servers=request.bootstrap,
+        compression_type=request.codec,
+        enable_idempotence=request.idempotent,
+    ) as producer:
+        for batch in request.records():
+            sends = [
+                await producer.send(request.topic, r.value, r.key, headers=r.headers) for r in batch
+            ]
+            await asyncio.gather(*sends)
+
+
+async def consume(request: Request) -> None:
+    async with AIOKafkaConsumer(bootstrap_servers=request.bootstrap) as consumer:
+        partition = TopicPartition(request.topic, 0)
+        consumer.assign([partition])
+        if request.time:
+            found = await consumer.offsets_for_times({partition: request.time})
+            consumer.seek(partition, found[partition].offset)
+        else:
+            await consumer.seek_to_beginning(partition)
+        await poll(consumer, request)
+
+
+async def join(request: Request) -> None:
+    async with AIOKafkaConsumer(
+        request.topic,
+        bootstrap_servers=request.bootstrap,
+        group_id=request.group,
+        auto_offset_reset="earliest",
+    ) as consumer:
+        await poll(consumer, request)
+
+
+async def poll(consumer: AIOKafkaConsumer, request: Request) -> None:
+    async for m in consumer:
+        if request.received(m.partition, m.offset, m.timestamp, Record(m.key, m.value, m.headers)):
+            return
+
+
+async def administer(request: Request) -> None:
+    admin = AIOKafkaAdminClient(bootstrap_servers=request.bootstrap)
+    try:
+        await admin.start()
+        if request.verb == "create":
+            shape = (request.topic, request.partitions, request.replicas)
+            await admin.create_topics([NewTopic(*shape, topic_configs=request.configs)])
+        elif request.verb == "list":
+            listed(await admin.list_topics())
+        else:
+            await admin.delete_topics([request.topic])
+    finally:
+        await admin.close()
+
+
+if __name__ == "__main__":
+    admin_verbs = dict.fromkeys(["create", "list", "delete"], administer)
+    verbs = {"produce": produce, "consume": consume, "join": join, **admin_verbs}
+    serve(dict.fromkeys(verbs, lambda request: asyncio.run(verbs[request.verb](request))))

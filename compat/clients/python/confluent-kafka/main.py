@@ -1,0 +1,73 @@
+"""Carries out the checks' requests with confluent-kafka."""
+
+from contextlib import closing
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from driver import Record, Request, listed, serve
+
+
+def produce(request: Request) -> None:
+    settings: dict[str, Any] = {"bootstrap.servers": request.bootstrap}
+    if request.codec:
+        settings["compression.type"] = request.codec
+    if request.idempotent:
+        settings["enable.idempotence"] = True
+    producer = Producer(settings)
+    for batch in request.records():
+        for key, value, headers in batch:
+            producer.produce(request.topic, value, key, headers=headers, on_delivery=delivered)
+        producer.flush()
+
+
+def delivered(error: KafkaError | None, _message: object) -> None:
+    if error:
+        raise KafkaException(error)
+
+
+def new_consumer(request: Request) -> Consumer:
+    settings = {"group.id": request.group, "auto.offset.reset": "earliest"}
+    return Consumer({"bootstrap.servers": request.bootstrap, **settings})
+
+
+def consume(request: Request) -> None:
+    with closing(new_consumer(request)) as consumer:
+        start = [TopicPartition(request.topic, 0)]
+        if request.time:
+            start = consumer.offsets_for_times([TopicPartition(request.topic, 0, request.time)])
+        consumer.assign(start)
+        poll(consumer, request)
+
+
+def join(request: Request) -> None:
+    with closing(new_consumer(request)) as consumer:
+        consumer.subscribe([request.topic])
+        poll(consumer, request)
+
+
+def poll(consumer: Consumer, request: Request) -> None:
+    while True:
+        message: Any = consumer.poll()  # typed as if every field might be missing
+        if message.error():
+            raise KafkaException(message.error())
+        record = Record(message.key(), message.value(), message.headers() or [])
+        if request.received(message.partition(), message.offset(), message.timestamp()[1], record):
+            return
+
+
+def administer(request: Request) -> None:
+    admin = AdminClient({"bootstrap.servers": request.bootstrap})
+    if request.verb == "create":
+        topic = NewTopic(request.topic, request.partitions, request.replicas, config=request.configs)
+        admin.create_topics([topic])[request.topic].result()
+    elif request.verb == "list":
+        listed(admin.list_topics().topics)
+    else:
+        admin.delete_topics([request.topic])[request.topic].result()
+
+
+if __name__ == "__main__":
+    admin_verbs = dict.fromkeys(["create", "list", "delete"], administer)
+    serve({"produce": produce, "consume": consume, "join": join, **admin_verbs})

@@ -1,0 +1,83 @@
+"""Reads the checks' requests and writes the events that answer them."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+
+class Record(NamedTuple):
+    """A record in the types that the libraries take."""
+
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, Any]]
+
+
+@dataclass
+class Request:
+    """One thing to do with the library."""
+
+    verb: str
+    bootstrap: str
+    topic: str = ""
+    group: str = ""
+    batches: list[list[dict[str, Any]]] = field(default_factory=list)
+    codec: str | None = None
+    idempotent: bool = False
+    time: int = 0
+    until: str = ""
+    partitions: int = 0
+    replicas: int = 0
+    configs: dict[str, str] = field(default_factory=dict)
+
+    def records(self) -> list[list[Record]]:
+        """Return the batches to produce."""
+        return [[_record(fields) for fields in batch] for batch in self.batches]
+
+    def received(self, partition: int, offset: int, timestamp: int, record: Record) -> bool:
+        """Report a record, and return whether it is the one that ends the request."""
+        fields = {
+            "partition": partition,
+            "offset": offset,
+            "timestamp": timestamp,
+            "key": _text(record.key),
+            "value": _text(record.value),
+            "headers": [{"key": key, "value": _text(value)} for key, value in record.headers],
+        }
+        _emit({"record": fields})
+        return fields["value"] == self.until
+
+
+def listed(topics: Iterable[str]) -> None:
+    """Report topics."""
+    for topic in topics:
+        _emit({"topic": topic})
+
+
+def serve(verbs: Mapping[str, Callable[[Request], None]]) -> None:
+    """Answer requests until the input ends. The first error ends the program."""
+    logging.basicConfig(level=logging.WARNING)
+    for line in sys.stdin.buffer:
+        request = Request(**json.loads(line))
+        verbs[request.verb](request)
+        _emit({"done": True})
+
+
+def _emit(event: Mapping[str, object]) -> None:
+    print(json.dumps(event), flush=True)
+
+
+def _record(fields: Mapping[str, Any]) -> Record:
+    headers = [(header["key"], _bytes(header["value"])) for header in fields.get("headers", [])]
+    return Record(_bytes(fields["key"]), _bytes(fields["value"]), headers)
+
+
+def _bytes(text: str | None) -> bytes | None:
+    return None if text is None else text.encode()
+
+
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode()
