@@ -24,7 +24,7 @@ func All() []Client {
 		{Name: "confluent-kafka", Version: "2.16.2", Language: "Python", program: pythonProgram("confluent-kafka", "requirements.txt")},
 		{Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt")},
 		{
-			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: pythonProgram("kafka-python", "requirements-old.txt"),
+			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: oldKafkaPythonProgram(),
 			lacks: []string{"idempotence"},
 		},
 		{Name: "aiokafka", Version: "0.15.0", Language: "Python", program: pythonProgram("aiokafka", "requirements.txt")},

@@ -70,12 +70,19 @@ func checkRebalance(ctx context.Context, t *trial) error {
 	if err := r.awaitSharing(ctx); err != nil {
 		return fmt.Errorf("after the second member left: %w", err)
 	}
+	if err := await(ctx, func() error { return r.allReceived(everyone) }); err != nil {
+		return err
+	}
+	return r.dismiss(ctx, "first leaves")
+}
+
+func (r *rebalance) allReceived(everyone []*process) error {
 	for _, written := range slices.Concat(r.waves...) {
 		if !slices.ContainsFunc(everyone, func(member *process) bool { return received(member, written) }) {
 			return fmt.Errorf("nobody received offset %d of partition %d", written.Offset, written.Partition)
 		}
 	}
-	return r.dismiss(ctx, "first leaves")
+	return nil
 }
 
 func (r *rebalance) writeWave(ctx context.Context, value string) error {

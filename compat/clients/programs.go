@@ -77,6 +77,17 @@ func pythonProgram(name, requirements string) program {
 	}
 }
 
+// oldKafkaPythonProgram needs an old Python: the library's copy of six imports
+// through a hook that 3.12 removed.
+func oldKafkaPythonProgram() program {
+	p := pythonProgram("kafka-python", "requirements-old.txt")
+	p.tools = append(p.tools, tool{
+		install: "Python 3.11 as python3",
+		probe:   []string{"python3", "-c", "import sys; sys.exit(sys.version_info >= (3, 12))"},
+	})
+	return p
+}
+
 func nodeProgram(name string) program {
 	return program{
 		folder: name,
