@@ -253,7 +253,7 @@ func TestAnEntryFromAnOlderImageChangesNothing(t *testing.T) {
 
 func TestRegistrationDoesNotGrowWithThePartitions(t *testing.T) {
 	small := testImage(t)
-	created, _ := testRules().createTopics(small, createRequest(topic("wide", 10_000, 1)))
+	created, _ := testRules().createTopics(small, createRequest(topic("wide", MaxNewTopicPartitions, 1)))
 	var entries [][]byte
 	for _, image := range []*metadata.Image{small, applied(t, small, created)} {
 		records, _ := registerBroker(image, metadata.Broker{ID: 1})

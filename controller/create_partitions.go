@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -18,11 +19,7 @@ func (c *Controller) CreatePartitions(ctx context.Context, req *kmsg.CreateParti
 		return createPartitions(image, req)
 	})
 	if err != nil {
-		resp = kmsg.NewPtrCreatePartitionsResponse()
-		resp.Version = req.Version
-		for _, topic := range req.Topics {
-			resp.Topics = append(resp.Topics, createPartitionsResult(topic.Topic, err))
-		}
+		return refuseCreatePartitions(req, err)
 	}
 	return resp
 }
@@ -35,9 +32,12 @@ func createPartitions(image *metadata.Image, req *kmsg.CreatePartitionsRequest) 
 		resp.Topics = append(resp.Topics, createPartitionsResult(name, errRepeated(name)))
 	}
 	var records []metadata.Record
-	room := MaxRequestPartitions
+	room := maxRequestChanges
 	for _, wanted := range unique {
 		added, err := growTopic(image, wanted, room)
+		if errors.Is(err, kerr.PolicyViolation) {
+			return nil, refuseCreatePartitions(req, err)
+		}
 		if err == nil {
 			room -= len(added.Partitions)
 			records = append(records, metadata.Record{AddPartitions: added})
@@ -66,7 +66,7 @@ func growTopic(image *metadata.Image, wanted kmsg.CreatePartitionsRequestTopic, 
 		return nil, protocol.Errorf(kerr.InvalidReplicaAssignment,
 			"the request adds %d partitions and assigns %d; give one assignment for each new partition", count, len(wanted.Assignment))
 	case count > room:
-		return nil, errTooManyPartitions()
+		return nil, errTooManyChanges()
 	}
 	added := &metadata.NewPartitions{Topic: topic.ID}
 	if wanted.Assignment == nil {
@@ -82,6 +82,15 @@ func growTopic(image *metadata.Image, wanted kmsg.CreatePartitionsRequestTopic, 
 		added.Partitions = append(added.Partitions, partition)
 	}
 	return added, nil
+}
+
+func refuseCreatePartitions(req *kmsg.CreatePartitionsRequest, err error) *kmsg.CreatePartitionsResponse {
+	resp := kmsg.NewPtrCreatePartitionsResponse()
+	resp.Version = req.Version
+	for _, topic := range req.Topics {
+		resp.Topics = append(resp.Topics, createPartitionsResult(topic.Topic, err))
+	}
+	return resp
 }
 
 func createPartitionsResult(name string, err error) kmsg.CreatePartitionsResponseTopic {

@@ -32,11 +32,12 @@ func (r topicRules) createTopics(image *metadata.Image, req *kmsg.CreateTopicsRe
 	unique, repeated := distinct(req.Topics, func(t kmsg.CreateTopicsRequestTopic) string { return t.Topic })
 	listed := len(unique)
 	unique = slices.DeleteFunc(unique, func(t kmsg.CreateTopicsRequestTopic) bool { return t.Topic == metadataTopic })
-	if r.countPartitions(unique) > MaxRequestPartitions {
-		return nil, refuseCreateTopics(req, errTooManyPartitions())
+	if r.countPartitions(unique) > maxRequestChanges {
+		return nil, refuseCreateTopics(req, errTooManyChanges())
 	}
 
 	var records []metadata.Record
+	changes := 0
 	resp := kmsg.NewPtrCreateTopicsResponse()
 	resp.Version = req.Version
 	for _, wanted := range unique {
@@ -47,8 +48,12 @@ func (r topicRules) createTopics(image *metadata.Image, req *kmsg.CreateTopicsRe
 			result.NumPartitions = int32(len(topic.Partitions))
 			result.ReplicationFactor = int16(len(topic.Partitions[0].Replicas))
 			records = append(records, metadata.Record{CreateTopic: topic})
+			changes += 1 + len(topic.Configs) + len(topic.Partitions)
 		}
 		resp.Topics = append(resp.Topics, result)
+	}
+	if changes > maxRequestChanges {
+		return nil, refuseCreateTopics(req, errTooManyChanges())
 	}
 	for _, name := range repeated {
 		resp.Topics = append(resp.Topics, createTopicResult(name, errRepeated(name)))

@@ -39,6 +39,9 @@ func (r topicRules) deleteTopics(image *metadata.Image, req *kmsg.DeleteTopicsRe
 		records = append(records, metadata.Record{DeleteTopic: &topic.ID})
 		d.answer(new(topic.Name), topic.ID, nil)
 	}
+	if len(records) > maxRequestChanges {
+		return nil, refuseDeleteTopics(req, errTooManyChanges())
+	}
 	return records, d.resp
 }
 

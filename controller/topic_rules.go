@@ -13,8 +13,11 @@ import (
 
 const (
 	maxTopicNameLength = 249
-	// MaxRequestPartitions bounds the partitions that one request may create.
-	MaxRequestPartitions = 10_000
+	// maxRequestChanges bounds the topics, partitions and configs that one request
+	// may make or delete, taken together. Kafka writes a record for each.
+	maxRequestChanges = 10_000
+	// MaxNewTopicPartitions is the most that a topic can start with.
+	MaxNewTopicPartitions = maxRequestChanges - 1
 	// metadataTopic is the name that Kafka's tools know the metadata log by.
 	metadataTopic = "__cluster_metadata"
 )
@@ -109,7 +112,7 @@ func errUnknownTopic(name string) error {
 	return protocol.Errorf(kerr.UnknownTopicOrPartition, "topic %q does not exist", name)
 }
 
-func errTooManyPartitions() error {
+func errTooManyChanges() error {
 	return protocol.Errorf(kerr.PolicyViolation,
-		"one request may create at most %d partitions; ask for fewer, and add the rest in further requests", MaxRequestPartitions)
+		"one request may change at most %d topics, partitions and configs together; split it into several", maxRequestChanges)
 }

@@ -139,7 +139,7 @@ func TestCreateTopics(t *testing.T) {
 		{"config before counts", createRequest(configured(topic("t", 0, 0), "unknown", new("v"))), "INVALID_CONFIG"},
 		{"long config", createRequest(configured(topic("t", 1, 1), "k", new(strings.Repeat("v", 1<<15)))), "INVALID_CONFIG"},
 
-		{"most partitions", createRequest(topic("t", 10_000, 1)), "ok 10000x1, t=10000"},
+		{"most partitions", createRequest(topic("t", 9_999, 1)), "ok 9999x1, t=9999"},
 		{"too many together", createRequest(topic("t", 9_998, 1), topic("old", -1, 1)), "POLICY_VIOLATION, POLICY_VIOLATION"},
 		{"sum overflows", createRequest(topic("t", math.MaxInt32, 1), topic("u", math.MaxInt32, 1)), "POLICY_VIOLATION, POLICY_VIOLATION"},
 		{"repeats do not count", createRequest(topic("t", 9_000, 1), topic("t", 9_000, 1)), "INVALID_REQUEST"},
@@ -246,7 +246,7 @@ func TestCreatePartitions(t *testing.T) {
 		{"no growth", growRequest(grow("old", 2), grow("a.b", math.MinInt32)), "old INVALID_PARTITIONS, a.b INVALID_PARTITIONS"},
 		{"repeated", growRequest(grow("a.b", 3), grow("old", 3), grow("old", 4)), "old INVALID_REQUEST, a.b ok, a.b=3"},
 		{"huge", growRequest(grow("old", math.MaxInt32)), "old POLICY_VIOLATION"},
-		{"too many together", growRequest(grow("old", 10_002), grow("a.b", 3)), "old ok, a.b POLICY_VIOLATION, old=10002"},
+		{"too many together", growRequest(grow("old", 10_002), grow("a.b", 3)), "old POLICY_VIOLATION, a.b POLICY_VIOLATION"},
 		{"empty is not null", growRequest(emptyAssignment), badAssignment},
 		{"too few assignments", growRequest(grow("old", 4, []int32{1, 2})), badAssignment},
 		{"another factor", growRequest(grow("old", 3, []int32{1})), badAssignment},

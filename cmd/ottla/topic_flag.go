@@ -60,8 +60,8 @@ func parseTopic(flag string) (broker.Topic, error) {
 	}
 	if len(fields) > 1 {
 		n, err := strconv.ParseInt(fields[1], 10, 32)
-		if err != nil || n < 1 || n > controller.MaxRequestPartitions {
-			return topic, fmt.Errorf("PARTITIONS must be a number from 1 to %d", controller.MaxRequestPartitions)
+		if err != nil || n < 1 || n > controller.MaxNewTopicPartitions {
+			return topic, fmt.Errorf("PARTITIONS must be a number from 1 to %d", controller.MaxNewTopicPartitions)
 		}
 		topic.Partitions = int32(n)
 	}

@@ -51,11 +51,18 @@ func (s *shard) commitOffsets(step *coordinator.Step, req CommitRequest) ([]erro
 		}
 		records = append(records, offsetRecord(req.Group, commit.TopicPartition, commit.stored(nowMs, req.RetentionMs)))
 	}
+	var created *classicGroup
+	if s.groups[req.Group] == nil {
+		created = newClassicGroup(s.config, req.Group, nowMs)
+		if len(records) == 0 { // Kafka makes the group even so, and no offset stands for it
+			records = append(records, created.record())
+		}
+	}
 	if err := step.Write(records...); err != nil {
 		return nil, err
 	}
-	if s.groups[req.Group] == nil && len(records) > 0 {
-		s.addGroup(step, newClassicGroup(s.config, req.Group, nowMs))
+	if created != nil {
+		s.addGroup(step, created)
 	}
 	for i, commit := range req.Commits {
 		if errs[i] == nil {
