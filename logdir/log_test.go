@@ -110,7 +110,7 @@ func TestSegmentsRollByAge(t *testing.T) {
 	if got := r.files(segmentSuffix); len(got) != 3 || !strings.HasSuffix(got[2], "22.log") {
 		t.Errorf("the segments are %v", got)
 	}
-	if found, err := r.log.FindMaxTime(new(batch.Codecs)); err != nil || found.Offset != 24 {
+	if found, err := r.log.FindMaxTime(new(batch.Codecs), batch.MaxDecompressedBytes); err != nil || found.Offset != 24 {
 		t.Errorf("the latest record is %+v: %v", found, err)
 	}
 }

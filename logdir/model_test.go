@@ -106,7 +106,7 @@ func (m *machine) FindTime(t *rapid.T) {
 			return nil
 		}))
 	}
-	got, err := m.log.FindTime(timestamp, &m.codecs)
+	got, err := m.log.FindTime(timestamp, &m.codecs, batch.MaxDecompressedBytes)
 	if err != nil || (got == nil) != (want == nil) || got != nil && *got != *want {
 		t.Fatalf("time %d found %+v, want %+v: %v", timestamp, got, want, err)
 	}

@@ -32,6 +32,9 @@ type producedBatch struct {
 // check returns the earlier append that b repeats, if any, or why b may not follow.
 func (ps producers) check(b batch.Batch) (*producedBatch, error) {
 	p := ps[b.ProducerID()]
+	if b.ProducerID() >= 0 && b.ProducerEpoch() < -1 {
+		return nil, protocol.Errorf(kerr.InvalidProducerEpoch, "producer %d sent epoch %d", b.ProducerID(), b.ProducerEpoch())
+	}
 	if p == nil { // unknown or expired: any sequence may start it
 		return nil, nil
 	}

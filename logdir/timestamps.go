@@ -13,7 +13,8 @@ type Found struct {
 }
 
 // FindTime returns the first record whose time is at or after timestamp, or nil.
-func (l *Log) FindTime(timestamp int64, codecs *batch.Codecs) (*Found, error) {
+// It fails if it meets a compressed record of more than maxRecordBytes.
+func (l *Log) FindTime(timestamp int64, codecs *batch.Codecs, maxRecordBytes int64) (*Found, error) {
 	l.mu.Lock()
 	from, err := l.start, l.err
 	l.mu.Unlock()
@@ -23,7 +24,7 @@ func (l *Log) FindTime(timestamp int64, codecs *batch.Codecs) (*Found, error) {
 			break
 		}
 		var found *Found
-		if found, from, err = l.findInView(&v, timestamp, from, codecs); found != nil {
+		if found, from, err = l.findInView(&v, timestamp, from, codecs, maxRecordBytes); found != nil {
 			return found, nil
 		}
 	}
@@ -32,7 +33,7 @@ func (l *Log) FindTime(timestamp int64, codecs *batch.Codecs) (*Found, error) {
 
 // FindMaxTime returns the first record with the log's latest time, or nil. As in
 // Kafka, that may be a deleted record whose segment is still there.
-func (l *Log) FindMaxTime(codecs *batch.Codecs) (*Found, error) {
+func (l *Log) FindMaxTime(codecs *batch.Codecs, maxRecordBytes int64) (*Found, error) {
 	l.mu.Lock()
 	latest, err := protocol.NoTimestamp, l.err
 	for _, s := range l.segments {
@@ -40,10 +41,10 @@ func (l *Log) FindMaxTime(codecs *batch.Codecs) (*Found, error) {
 	}
 	l.mu.Unlock()
 	v, ok := l.firstViewReaching(latest, 0)
-	if err != nil || !ok || latest < 0 {
+	if err != nil || !ok {
 		return nil, err
 	}
-	found, _, err := l.findInView(&v, latest, 0, codecs)
+	found, _, err := l.findInView(&v, latest, 0, codecs, maxRecordBytes)
 	return found, err
 }
 
@@ -60,8 +61,9 @@ func (l *Log) firstViewReaching(timestamp int64, from protocol.Offset) (view, bo
 
 // findInView looks in the first batch that can hold a match, and returns where
 // to go on if it holds none, which happens when from is inside it.
-func (l *Log) findInView(v *view, timestamp int64, from protocol.Offset, codecs *batch.Codecs) (found *Found, next protocol.Offset, err error) {
+func (l *Log) findInView(v *view, timestamp int64, from protocol.Offset, codecs *batch.Codecs, maxRecordBytes int64) (found *Found, next protocol.Offset, err error) {
 	next = v.next
+	var tooLarge error // no fault of the file
 	err = l.withCursor(&v.segment, func(c *cursor) error {
 		at, header, err := c.seek(
 			func(e indexEntry) bool { return e.maxBefore < timestamp || e.offset <= from },
@@ -72,8 +74,11 @@ func (l *Log) findInView(v *view, timestamp int64, from protocol.Offset, codecs 
 		next = header.NextOffset()
 		return v.scan(at, header.BaseOffset(), at+position(header.Size()), func(b batch.Batch) error {
 			return codecs.Walk(b, func(r batch.Record) error {
+				if found != nil || tooLarge != nil {
+					return nil
+				}
 				offset := b.BaseOffset() + protocol.Offset(r.OffsetDelta)
-				if found == nil && r.Timestamp >= timestamp && offset >= from {
+				if tooLarge = b.CheckRecordSize(&r, maxRecordBytes); tooLarge == nil && r.Timestamp >= timestamp && offset >= from {
 					found = &Found{offset, r.Timestamp, b.LeaderEpoch()}
 				}
 				return nil
@@ -86,5 +91,5 @@ func (l *Log) findInView(v *view, timestamp int64, from protocol.Offset, codecs 
 		}
 		return nil, 0, l.readFailure(v, v.next-1, err)
 	}
-	return found, next, nil
+	return found, next, tooLarge
 }

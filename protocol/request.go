@@ -95,8 +95,25 @@ func decodeBody(body kmsg.Request, src []byte) error {
 	if len(src) > math.MaxInt16 && body.IsFlexible() && hasLongString(body) {
 		return errLongString
 	}
+	if fetch, ok := body.(*kmsg.FetchRequest); ok && hasLaterTag(fetch) {
+		return errors.New("it has a tagged field of a later version")
+	}
 	applyDefaults(body)
 	return nil
+}
+
+// hasLaterTag finds what kmsg reads at any flexible version, and Kafka refuses
+// below the one that brought it. No other served request has a tagged field.
+func hasLaterTag(req *kmsg.FetchRequest) bool {
+	unset := kmsg.NewFetchRequestTopicPartition()
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			if req.Version < 17 && p.ReplicaDirectoryID != unset.ReplicaDirectoryID || req.Version < 18 && p.HighWatermark != unset.HighWatermark {
+				return true
+			}
+		}
+	}
+	return req.Version < 15 && (req.ReplicaState.ID != -1 || req.ReplicaState.Epoch != -1)
 }
 
 // applyDefaults gives fields that a version lacks the meaning that they have in

@@ -21,7 +21,8 @@ type Topic struct {
 	TimestampBeforeMaxMs int64
 	TimestampAfterMaxMs  int64
 	MaxMessageBytes      int
-	MinISR               int // may exceed the number of replicas
+	MaxRecordBytes       int64 // max.decompressed.message.bytes
+	MinISR               int   // may exceed the number of replicas
 	SegmentBytes         int64
 	SegmentMs            int64
 	RetentionMs          int64 // -1 for no limit
@@ -51,6 +52,7 @@ func (c *Config) Topic(overrides map[string]string, replicas int) Topic {
 		TimestampBeforeMaxMs: number("message.timestamp.before.max.ms"),
 		TimestampAfterMaxMs:  number("message.timestamp.after.max.ms"),
 		MaxMessageBytes:      int(number("max.message.bytes")),
+		MaxRecordBytes:       number("max.decompressed.message.bytes"),
 		MinISR:               int(number(minISR)),
 		SegmentBytes:         number("segment.bytes"),
 		SegmentMs:            number("segment.ms"),

@@ -26,7 +26,7 @@ func TestTopicTakesOverridesThenTheBrokersDefaults(t *testing.T) {
 	got := c.Topic(overrides("cleanup.policy= compact , delete|max.message.bytes=6|retention.bytes=-9|internal.segment.bytes=100"), 1)
 	want := Topic{
 		Delete: true, Compact: true, Compression: "producer", LogAppendTime: true,
-		TimestampBeforeMaxMs: math.MaxInt64, TimestampAfterMaxMs: 3_600_000, MaxMessageBytes: 6, MinISR: 1,
+		TimestampBeforeMaxMs: math.MaxInt64, TimestampAfterMaxMs: 3_600_000, MaxMessageBytes: 6, MaxRecordBytes: 2147483639, MinISR: 1,
 		SegmentBytes: 100, SegmentMs: 10_800_000, RetentionMs: 120_000, RetentionBytes: -1,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

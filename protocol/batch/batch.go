@@ -45,6 +45,9 @@ const (
 	attributeLogAppendTime = 0x08
 	attributeTransactional = 0x10
 	attributeControl       = 0x20
+	attributeDeleteHorizon = 0x40
+	// attributesDefined are all that Kafka keeps when it writes the field anew.
+	attributesDefined = 0x7f
 )
 
 // A Batch is a view of one record batch. The field accessors need only the
@@ -140,19 +143,39 @@ func (b Batch) seal() {
 	b.putInt32(atCRC, int32(b.checksum()))
 }
 
-// Cut splits the first batch off a record set. It returns a nil batch if data
-// ends before that batch does.
-func Cut(data []byte) (first Batch, rest []byte, err error) {
+// measure returns the size of a record set's first batch, of any format, or 0 if
+// data ends before that batch does.
+func measure(data []byte) (int64, error) {
 	if len(data) < prefixSize {
-		return nil, data, nil
+		return 0, nil
 	}
 	size := Batch(data).Size()
 	switch {
 	case size < prefixSize+minLegacyLength:
-		return nil, nil, protocol.Errorf(kerr.CorruptMessage, "a batch of %d bytes is too short", size)
+		return 0, protocol.Errorf(kerr.CorruptMessage, "a batch of %d bytes is too short", size)
 	case len(data) > atMagic && data[atMagic] > magic:
-		return nil, nil, protocol.Errorf(kerr.CorruptMessage, "record format %d is unknown", data[atMagic])
+		return 0, protocol.Errorf(kerr.CorruptMessage, "record format %d is unknown", data[atMagic])
 	case size > int64(len(data)):
+		return 0, nil
+	}
+	return size, nil
+}
+
+// StartsTransactional reports whether a record set's first batch belongs to a
+// transaction. It fails only if the batch's length or format makes no sense.
+func StartsTransactional(data []byte) (bool, error) {
+	size, err := measure(data)
+	return size > 0 && data[atMagic] == magic && Batch(data).IsTransactional(), err
+}
+
+// Cut splits the first batch off a record set. It returns a nil batch if data
+// ends before that batch does.
+func Cut(data []byte) (first Batch, rest []byte, err error) {
+	size, err := measure(data)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case size == 0:
 		return nil, data, nil
 	case data[atMagic] < magic:
 		return nil, nil, protocol.Errorf(kerr.InvalidRecord,

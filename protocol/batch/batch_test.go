@@ -19,7 +19,7 @@ const nowMs = 1_000_000
 var allCodecs = []Codec{None, Gzip, Snappy, LZ4, Zstd}
 
 func lenient() *Rules {
-	return &Rules{MaxBytes: 1 << 20, Compression: "producer", BeforeMaxMs: math.MaxInt64, AfterMaxMs: 1000}
+	return &Rules{MaxBytes: 1 << 20, MaxRecordBytes: math.MaxInt32, Compression: "producer", BeforeMaxMs: math.MaxInt64, AfterMaxMs: 1000}
 }
 
 func sample() Batch {

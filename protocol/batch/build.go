@@ -71,7 +71,7 @@ func (c *Codecs) Rewrite(b Batch, codec Codec) (Batch, error) {
 		return nil, err
 	}
 	out := Batch(rewritten)
-	out.putInt16(atAttributes, b.int16At(atAttributes)&^attributeCodec|int16(codec))
+	out.putInt16(atAttributes, b.int16At(atAttributes)&attributesDefined&^(attributeCodec|attributeDeleteHorizon)|int16(codec))
 	out.seal()
 	return out, nil
 }

@@ -14,6 +14,7 @@ type Record struct {
 	Timestamp   int64
 	Key, Value  []byte
 
+	size    int64  // as encoded, without its own length
 	headers []byte // still encoded, with their count; nil means none
 }
 
@@ -75,12 +76,22 @@ func (w *walker) next(r *Record) bool {
 	if w.bad || headers < 0 || int64(w.at) != end {
 		return false
 	}
-	r.headers = w.data[headersAt:w.at]
+	r.size, r.headers = size, w.data[headersAt:w.at]
 	return true
 }
 
 func errMalformedRecord(index int32) error {
 	return protocol.Errorf(kerr.InvalidRecord, "record %d of the batch is malformed or missing", index)
+}
+
+// CheckRecordSize holds one of b's records to max.decompressed.message.bytes,
+// which concerns compressed batches only.
+func (b Batch) CheckRecordSize(r *Record, maxBytes int64) error {
+	if r.size > maxBytes && b.Codec() != None {
+		return protocol.Errorf(kerr.InvalidRecord,
+			"a record decompresses to %d bytes, and the topic's max.decompressed.message.bytes is %d", r.size, maxBytes)
+	}
+	return nil
 }
 
 // Walk calls visit for each record of b, and stops at the first error. The

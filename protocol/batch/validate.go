@@ -13,8 +13,10 @@ const maxRecordErrors = 10_000
 
 // Rules are what a topic demands of a producer's batch.
 type Rules struct {
-	MaxBytes   int
-	RequireKey bool
+	MaxBytes int
+	// MaxRecordBytes limits each record of a compressed batch.
+	MaxRecordBytes int64
+	RequireKey     bool
 	// Compression is the topic's compression.type. A value that names no codec
 	// keeps the producer's.
 	Compression   string
@@ -72,7 +74,7 @@ func (c *Codecs) Validate(b Batch, rules *Rules, nowMs int64) (Batch, error) {
 	}
 	// Some clients send no max timestamp, or the last record's.
 	if attributes != b.int16At(atAttributes) || maxTimestamp != b.MaxTimestamp() {
-		b.putInt16(atAttributes, attributes)
+		b.putInt16(atAttributes, attributes&attributesDefined)
 		b.putInt64(atMaxTimestamp, maxTimestamp)
 		b.seal()
 	}
@@ -133,6 +135,9 @@ func (c *Codecs) checkRecords(b Batch, rules *Rules, nowMs int64) (maxTimestamp 
 	for i := range b.Count() {
 		if !w.next(&r) {
 			return 0, false, errMalformedRecord(i)
+		}
+		if err := b.CheckRecordSize(&r, rules.MaxRecordBytes); err != nil {
+			return 0, false, err
 		}
 		if claimsAppendTime {
 			r.Timestamp = b.MaxTimestamp()

@@ -13,10 +13,17 @@ import (
 func (h *Handler) deleteRecords(req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
 	resp := req.ResponseKind().(*kmsg.DeleteRecordsResponse)
 	image := h.image()
-	for _, asked := range req.Topics {
+	for _, asked := range mergeTopics(req.Topics, trimmedTopic) {
 		t := kmsg.NewDeleteRecordsResponseTopic()
 		t.Topic = asked.Topic
-		for _, p := range asked.Partitions {
+		last := map[int32]int{} // of a partition's mentions, only this one counts
+		for i, p := range asked.Partitions {
+			last[p.Partition] = i
+		}
+		for i, p := range asked.Partitions {
+			if i != last[p.Partition] {
+				continue
+			}
 			start, err := h.deleteBefore(image.Topic(asked.Topic), p.Partition, protocol.Offset(p.Offset))
 			if err != nil {
 				start = protocol.NoOffset
@@ -25,11 +32,13 @@ func (h *Handler) deleteRecords(req *kmsg.DeleteRecordsRequest) *kmsg.DeleteReco
 			r.Partition, r.LowWatermark, r.ErrorCode = p.Partition, int64(start), protocol.Code(err)
 			t.Partitions = append(t.Partitions, r)
 		}
-		if len(t.Partitions) > 0 {
-			resp.Topics = append(resp.Topics, t)
-		}
+		resp.Topics = append(resp.Topics, t)
 	}
 	return resp
+}
+
+func trimmedTopic(t *kmsg.DeleteRecordsRequestTopic) (string, *[]kmsg.DeleteRecordsRequestTopicPartition) {
+	return t.Topic, &t.Partitions
 }
 
 func (h *Handler) deleteBefore(topic *metadata.Topic, index int32, offset protocol.Offset) (protocol.Offset, error) {

@@ -9,13 +9,26 @@ import (
 
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/protocol"
 )
 
 // Fetch v4-18. v6 knows KAFKA_STORAGE_ERROR, v7 has sessions (KIP-227), v9 the
 // leader epoch (KIP-320), v12 the epoch last fetched (KIP-595), and v13 gives
-// topics by id (KIP-516).
+// topics by id (KIP-516). v16 names the leader (KIP-951).
+
+const (
+	readUncommitted = 0
+	readCommitted   = 1
+)
+
+func checkIsolation(level int8) error {
+	if level != readUncommitted && level != readCommitted {
+		return kerr.InvalidRequest
+	}
+	return nil
+}
 
 // A fetchKey is a partition as a request gives it: by name or by id, never both.
 type fetchKey struct {
@@ -35,7 +48,9 @@ type fetchTarget struct {
 // A fetched is a target and what was found for it.
 type fetched struct {
 	fetchTarget
-	err error
+	// topicName is what the id last stood for, in this request or its session.
+	topicName string
+	err       error
 	// unknown is an error of the metadata, which does not end the wait for others.
 	unknown bool
 	leader  replica.Leader
@@ -46,7 +61,7 @@ type fetched struct {
 	divergeEnd   protocol.Offset
 }
 
-func (h *Handler) fetch(ctx context.Context, _ conn.Client, req *kmsg.FetchRequest) conn.Reply {
+func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRequest) conn.Reply {
 	resp := req.ResponseKind().(*kmsg.FetchResponse)
 	session, parts, err := h.sessions.begin(req)
 	if err == nil {
@@ -57,7 +72,11 @@ func (h *Handler) fetch(ctx context.Context, _ conn.Client, req *kmsg.FetchReque
 		resp.ErrorCode = protocol.Code(err)
 		return conn.Reply{Response: resp}
 	}
-	return conn.Reply{Response: resp, Records: fillFetchResponse(resp, req, parts)}
+	records := fillFetchResponse(resp, req, parts)
+	if req.Version >= 16 {
+		h.nameLeaders(resp, req, from.Listener)
+	}
+	return conn.Reply{Response: resp, Records: records}
 }
 
 // gather reads the partitions, again after each change, until there is enough
@@ -102,27 +121,47 @@ func (h *Handler) readAll(req *kmsg.FetchRequest, parts []fetched) (answer bool)
 	for i := range parts {
 		p := &parts[i]
 		waited := p.leader != replica.Leader{}
-		*p = fetched{fetchTarget: p.fetchTarget}
-		topic, err := findTopic(image, p.name, p.id, req.Version >= 13)
-		if err == nil && !topic.HasPartition(p.index) {
-			err = kerr.UnknownTopicOrPartition
-		}
+		*p = fetched{fetchTarget: p.fetchTarget, topicName: p.topicName}
+		topic, err := p.findTopic(image, req.Version >= 13)
 		if err != nil {
 			p.err, p.unknown, answer = err, true, answer || waited
 			continue
 		}
 		known = true
-		if p.leader, p.err = h.replicas.Lead(topic, p.index, p.currentEpoch); p.err == nil {
-			p.err = p.read(req, min(int64(p.maxBytes), maxBytes-taken), taken == 0)
+		limit := min(int64(p.maxBytes), maxBytes-taken)
+		if req.Version >= 13 && topic.ID != p.id {
+			p.err = kerr.InconsistentTopicID
+		} else if p.leader, p.err = h.replicas.Lead(topic, p.index, p.currentEpoch); p.err == nil {
+			p.err = p.read(req, limit, taken == 0)
 		}
-		taken += p.records.Size
+		if p.records.Size > 0 { // Kafka fills the limit with a fragment, which leaves less for the rest
+			taken += max(p.records.Size, min(p.records.Available, limit))
+		}
 		available += max(p.records.Size, min(p.records.Available, int64(p.maxBytes)))
 		answer = answer || p.err != nil || p.diverged || p.records.Sealed
 	}
 	return answer || !known || available >= min(int64(req.MinBytes), maxBytes)
 }
 
+// findTopic goes by the remembered name once an id is gone, as Kafka's sessions
+// do. So it may return a later topic of that name.
+func (p *fetched) findTopic(image *metadata.Image, byID bool) (*metadata.Topic, error) {
+	topic, err := findTopic(image, p.name, p.id, byID)
+	if topic != nil {
+		p.topicName = topic.Name
+	} else if p.topicName != "" {
+		topic, err = image.Topic(p.topicName), nil
+	}
+	if err == nil && !topic.HasPartition(p.index) {
+		err = kerr.UnknownTopicOrPartition
+	}
+	return topic, err
+}
+
 func (p *fetched) read(req *kmsg.FetchRequest, maxBytes int64, atLeastOne bool) (err error) {
+	if err := checkIsolation(req.IsolationLevel); err != nil {
+		return err
+	}
 	if req.ReplicaID >= 0 { // a follower that the partition does not have
 		if p.currentEpoch != protocol.NoLeaderEpoch {
 			return kerr.UnknownLeaderEpoch
@@ -140,53 +179,4 @@ func (p *fetched) read(req *kmsg.FetchRequest, maxBytes int64, atLeastOne bool) 
 	}
 	p.records, err = p.leader.Read(p.offset, maxBytes, atLeastOne)
 	return err
-}
-
-// fillFetchResponse lists each topic once, since sarama lets a second entry
-// replace the first, and returns the record fields in the order of encoding.
-func fillFetchResponse(resp *kmsg.FetchResponse, req *kmsg.FetchRequest, parts []fetched) (records []conn.Records) {
-	var byTopic [][]*fetched
-	places := map[fetchKey]int{}
-	for i := range parts {
-		topic := fetchKey{name: parts[i].name, id: parts[i].id}
-		place, ok := places[topic]
-		if !ok {
-			place, byTopic = len(byTopic), append(byTopic, nil)
-			places[topic] = place
-		}
-		byTopic[place] = append(byTopic[place], &parts[i])
-	}
-	for _, ofTopic := range byTopic {
-		t := kmsg.NewFetchResponseTopic()
-		t.Topic, t.TopicID = ofTopic[0].name, ofTopic[0].id
-		t.Partitions = make([]kmsg.FetchResponseTopicPartition, len(ofTopic))
-		for i, p := range ofTopic {
-			if t.Partitions[i] = p.response(req); p.records.Size > 0 {
-				records = append(records, conn.Records{Field: &t.Partitions[i].RecordBatches, Range: p.records})
-			}
-		}
-		resp.Topics = append(resp.Topics, t)
-	}
-	return records
-}
-
-func (p *fetched) response(req *kmsg.FetchRequest) kmsg.FetchResponseTopicPartition {
-	const readCommitted = 1
-	r := kmsg.NewFetchResponseTopicPartition()
-	r.Partition, r.ErrorCode, r.HighWatermark = p.index, protocol.Code(p.err), int64(protocol.NoOffset)
-	r.RecordBatches = []byte{} // librdkafka fails on null (KAFKA-18646)
-	if r.ErrorCode == kerr.KafkaStorageError.Code && req.Version < 6 {
-		r.ErrorCode = kerr.NotLeaderForPartition.Code
-	}
-	if p.unknown || p.err == nil && !p.diverged && req.IsolationLevel == readCommitted {
-		r.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
-	}
-	if p.err == nil {
-		r.HighWatermark, r.LogStartOffset = int64(p.leader.HighWatermark), int64(p.leader.Start)
-		r.LastStableOffset = r.HighWatermark
-	}
-	if p.diverged {
-		r.DivergingEpoch.Epoch, r.DivergingEpoch.EndOffset = int32(p.divergeEpoch), int64(p.divergeEnd)
-	}
-	return r
 }

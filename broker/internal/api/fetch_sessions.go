@@ -48,6 +48,7 @@ type fetchSession struct {
 
 type sessionPartition struct {
 	fetchTarget
+	topicName string
 	// What the client was last told.
 	highWatermark, start protocol.Offset
 }
@@ -101,7 +102,7 @@ func (ss *fetchSessions) begin(req *kmsg.FetchRequest) (*fetchSession, []fetched
 	ss.recent.MoveToFront(s.element)
 	parts = make([]fetched, len(s.order))
 	for i, p := range s.order {
-		parts[i].fetchTarget = p.fetchTarget
+		parts[i].fetchTarget, parts[i].topicName = p.fetchTarget, p.topicName
 	}
 	return s, parts, nil
 }
@@ -129,6 +130,9 @@ func (s *fetchSession) update(parts []fetched, forgotten []kmsg.FetchRequestForg
 
 // end returns the session id to answer with, and the partitions to mention.
 func (ss *fetchSessions) end(req *kmsg.FetchRequest, s *fetchSession, parts []fetched) (int32, []fetched, error) {
+	if s == nil {
+		parts = unknownLast(req, parts)
+	}
 	if s == nil && req.SessionEpoch != initialEpoch {
 		return 0, parts, nil
 	}
@@ -156,12 +160,12 @@ func (ss *fetchSessions) end(req *kmsg.FetchRequest, s *fetchSession, parts []fe
 		}
 	}
 	s.order = slices.Concat(starving, fed)
-	return s.id, news, nil
+	return s.id, unknownLast(req, news), nil
 }
 
 // tell notes the result as told, and reports whether it is news to the client.
 func (p *sessionPartition) tell(result *fetched) bool {
-	if result.err != nil {
+	if p.topicName = result.topicName; result.err != nil {
 		p.highWatermark = protocol.NoOffset // so that the recovery is news too
 		return true
 	}

@@ -32,7 +32,7 @@ func (h *Handler) listOffsets(req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsRes
 		}
 	}
 	image := h.image()
-	for _, asked := range req.Topics {
+	for _, asked := range mergeTopics(req.Topics, listedTopic) {
 		t := kmsg.NewListOffsetsResponseTopic()
 		t.Topic = asked.Topic
 		for _, p := range asked.Partitions {
@@ -55,14 +55,19 @@ func (h *Handler) listOffsets(req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsRes
 			}
 			t.Partitions = append(t.Partitions, r)
 		}
-		if len(t.Partitions) > 0 {
-			resp.Topics = append(resp.Topics, t)
-		}
+		resp.Topics = append(resp.Topics, t)
 	}
 	return resp
 }
 
+func listedTopic(t *kmsg.ListOffsetsRequestTopic) (string, *[]kmsg.ListOffsetsRequestTopicPartition) {
+	return t.Topic, &t.Partitions
+}
+
 func (h *Handler) listOffset(req *kmsg.ListOffsetsRequest, topic *metadata.Topic, p kmsg.ListOffsetsRequestTopicPartition) (*logdir.Found, error) {
+	if err := checkIsolation(req.IsolationLevel); err != nil {
+		return nil, err
+	}
 	if since, known := timestampVersions[p.Timestamp]; p.Timestamp < 0 && (!known || req.Version < since) {
 		return nil, kerr.UnsupportedVersion
 	}

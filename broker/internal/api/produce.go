@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,10 +45,8 @@ func (h *Handler) produce(from conn.Client, req *kmsg.ProduceRequest) conn.Reply
 	resp.Topics = make([]kmsg.ProduceResponseTopic, 0, len(req.Topics))
 	p, image := production{Handler: h, from: from, req: req}, h.image()
 	var failure error
-	for _, asked := range req.Topics {
-		if len(asked.Partitions) == 0 {
-			continue
-		}
+	refusal := screenProduce(req)
+	for _, asked := range mergeTopics(req.Topics, producedTopic) {
 		t := kmsg.NewProduceResponseTopic()
 		t.Topic, t.TopicID = asked.Topic, asked.TopicID
 		t.Partitions = make([]kmsg.ProduceResponseTopicPartition, len(asked.Partitions))
@@ -56,7 +55,7 @@ func (h *Handler) produce(from conn.Client, req *kmsg.ProduceRequest) conn.Reply
 			result := &t.Partitions[i]
 			*result = kmsg.NewProduceResponseTopicPartition()
 			result.Partition, result.BaseOffset = data.Partition, int64(protocol.NoOffset)
-			err := unknown
+			err := cmp.Or(refusal, unknown)
 			if err == nil {
 				err = p.append(topic, data.Records, result)
 			}
@@ -77,6 +76,26 @@ func (h *Handler) produce(from conn.Client, req *kmsg.ProduceRequest) conn.Reply
 	}
 	waiting, deadline := p.waiting, time.Now().Add(time.Duration(req.TimeoutMillis)*time.Millisecond)
 	return conn.Reply{Response: resp, Await: func(ctx context.Context) { awaitCommits(ctx, deadline, waiting) }}
+}
+
+func producedTopic(t *kmsg.ProduceRequestTopic) (fetchKey, *[]kmsg.ProduceRequestTopicPartition) {
+	return fetchKey{name: t.Topic, id: t.TopicID}, &t.Partitions
+}
+
+// screenProduce finds what fails every partition of a request. Kafka looks at
+// each first batch for a transaction before it does anything else.
+func screenProduce(req *kmsg.ProduceRequest) error {
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			transactional, err := batch.StartsTransactional(p.Records)
+			if transactional && req.TransactionID == nil {
+				return kerr.TransactionalIDAuthorizationFailed
+			} else if transactional || err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // findTopic resolves the id in versions that carry one, and otherwise the name.
@@ -128,8 +147,6 @@ func (p *production) screen(topic *metadata.Topic, index int32, records []byte) 
 		return nil, err
 	case b.Codec() == batch.Zstd && p.req.Version < 7:
 		return nil, protocol.Errorf(kerr.UnsupportedCompressionType, "zstd needs Produce v7 or later")
-	case b.IsTransactional() && p.req.TransactionID == nil:
-		return nil, kerr.TransactionalIDAuthorizationFailed
 	case p.req.Acks < acksAll || p.req.Acks > 1:
 		return nil, kerr.InvalidRequiredAcks
 	case b.IsTransactional():

@@ -30,12 +30,13 @@ func newSettings(topic config.Topic) *settings {
 	return &settings{
 		Topic: topic,
 		rules: batch.Rules{
-			MaxBytes:      topic.MaxMessageBytes,
-			RequireKey:    topic.Compact,
-			Compression:   topic.Compression,
-			LogAppendTime: topic.LogAppendTime,
-			BeforeMaxMs:   topic.TimestampBeforeMaxMs,
-			AfterMaxMs:    topic.TimestampAfterMaxMs,
+			MaxBytes:       topic.MaxMessageBytes,
+			MaxRecordBytes: topic.MaxRecordBytes,
+			RequireKey:     topic.Compact,
+			Compression:    topic.Compression,
+			LogAppendTime:  topic.LogAppendTime,
+			BeforeMaxMs:    topic.TimestampBeforeMaxMs,
+			AfterMaxMs:     topic.TimestampAfterMaxMs,
 		},
 		rolling: logdir.Rolling{SegmentBytes: topic.SegmentBytes, SegmentMs: topic.SegmentMs},
 	}

@@ -61,9 +61,9 @@ func (l *Leader) ListOffset(timestamp int64, consumer bool) (found *logdir.Found
 	case LatestTiered, EarliestPendingUpload: // there is no tiered storage
 		return nil, nil
 	case MaxTimestamp:
-		found, err = log.FindMaxTime(codecs)
+		found, err = log.FindMaxTime(codecs, l.settings.MaxRecordBytes)
 	default:
-		found, err = log.FindTime(timestamp, codecs)
+		found, err = log.FindTime(timestamp, codecs, l.settings.MaxRecordBytes)
 	}
 	if err == nil && (found == nil || found.Offset >= limit) {
 		return nil, l.checkCaughtUp(limit)
