@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -26,7 +27,6 @@ type Op interface {
 type State struct {
 	*session.Session
 	log    logState
-	admin  adminState
 	groups groupState
 }
 
@@ -103,7 +103,7 @@ func (p Pair) Check(ctx context.Context, seed uint64, length int) error {
 	})
 	var script strings.Builder
 	for _, op := range ops {
-		fmt.Fprintf(&script, "\t%#v,\n", op)
+		fmt.Fprintf(&script, "\t%s,\n", literal(reflect.ValueOf(op)))
 	}
 	return fmt.Errorf("seed %d differs, as does\ngenerate.Script(\n%s)\n%s", seed, &script, changes)
 }

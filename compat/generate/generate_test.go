@@ -42,7 +42,7 @@ func TestTwoBrokersAgreeUnlessOneIsSetOtherwise(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	pair.Ottla = kafkatest.Start(t, kafkatest.Setting("message.max.bytes", "1")).Addr()
+	pair.Ottla = kafkatest.Start(t, kafkatest.Setting("log.message.timestamp.type", "LogAppendTime")).Addr()
 	if err := pair.Check(t.Context(), 0, 200); err == nil || strings.Count(err.Error(), "\tgenerate.") > 5 {
 		t.Errorf("got %v, want a short script", err)
 	}

@@ -34,8 +34,79 @@ func Differences() []Difference {
 			Why:  "Tests wait less, and Kafka's default hangs a single broker",
 		},
 		{
+			What:      "APIs and features that are not built yet are not advertised, and a transactional id is refused with `UNSUPPORTED_VERSION`",
+			Why:       "A client fails at once, or does without, where it would otherwise retry for minutes",
+			Scenarios: []string{"api-versions/all-that-is-advertised", "init-producer-id/a-transactional-id"},
+		},
+		{
+			What:      "An auto-created topic is usable in the Metadata reply that creates it",
+			Why:       "It saves the client a retry",
+			Scenarios: []string{"metadata/the-reply-that-creates-a-topic"},
+		},
+		{
+			What:      "A Produce request that gives a partition twice stores both batches, and records with wrong offset deltas are numbered anew",
+			Why:       "Kafka drops the first batch without an error, and stores misnumbered records that consumers then skip",
+			Scenarios: []string{"produce/a-partition-given-twice", "produce/misnumbered-records"},
+		},
+		{
+			What:      "A compressed record that states a wrong length is `INVALID_RECORD`",
+			Why:       "Kafka stores it, and consumers cannot read it",
+			Scenarios: []string{"produce/compressed-records-of-a-wrong-length"},
+		},
+		{
+			What:      "A search by time goes on to later segments when a segment's only matches have been deleted",
+			Why:       "Kafka answers that there is no such record, so a consumer that seeks by time skips the rest",
+			Scenarios: []string{"delete-records/a-search-by-time-passes-deleted-records"},
+		},
+		{
+			What:      "Null records in a Produce request are `INVALID_RECORD`",
+			Why:       "Kafka never answers",
+			Scenarios: []string{"produce/null-records"},
+		},
+		{
+			What: "A batch that cannot be decoded is `INVALID_RECORD` or `CORRUPT_MESSAGE`. An unknown isolation level, or a topic with neither name nor id, is `INVALID_REQUEST`. " +
+				"A negative fetch size counts as 0, any unknown fetch session is `FETCH_SESSION_ID_NOT_FOUND`, and a batch of producer epoch -1 can be recompressed",
+			Why: "Kafka trips over these, and answers `UNKNOWN_SERVER_ERROR`",
+			Scenarios: []string{
+				"produce/undecodable-batches", "fetch/an-unknown-isolation-level", "metadata/neither-name-nor-id",
+				"fetch/negative-byte-limits", "fetch-session/the-highest-id", "produce/recompressing-for-a-producer-without-an-epoch",
+			},
+		},
+		{
 			What: "With no listener setting, only loopback is bound",
 			Why:  "Nobody is let in by accident",
+		},
+		{
+			What: "OffsetCommit v1, CreateTopics v0 and v1, and v0 of DeleteTopics and DescribeConfigs are served",
+			Why:  "Clients of ZooKeeper-era clusters send these by default",
+			Scenarios: []string{
+				"offset-commit/zookeeper-era-version", "create-topics/zookeeper-era-versions",
+				"delete-topics/zookeeper-era-version", "describe-configs/zookeeper-era-version",
+			},
+		},
+		{
+			What:      "A timeout of 0 or less in CreateTopics, CreatePartitions or DeleteTopics sets no deadline. Kafka answers `REQUEST_TIMED_OUT`",
+			Why:       "Clients of ZooKeeper-era clusters send it, and expect the change to be made",
+			Scenarios: []string{"create-topics/no-timeout"},
+		},
+		{
+			What:      "FindCoordinator refuses to find a transaction or share coordinator",
+			Why:       "Not built yet",
+			Scenarios: []string{"find-coordinator/transactions"},
+		},
+		{
+			What:      "DescribeConfigs lists only the broker settings that Ottla has, and none for groups, loggers or client metrics",
+			Why:       "Not built yet",
+			Scenarios: []string{"describe-configs/settings-not-built"},
+		},
+		{
+			What: "A waiting JoinGroup or SyncGroup is answered when its member sends another, and a waiting SyncGroup when its member is removed",
+			Why:  "Kafka never answers these, which blocks their connections",
+		},
+		{
+			What:      "A protocol that one JoinGroup names twice counts once",
+			Why:       "Kafka cannot choose that protocol, and never answers the join if there is no other",
+			Scenarios: []string{"join-group/repeated-protocol"},
 		},
 	}
 }

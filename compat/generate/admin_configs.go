@@ -1,0 +1,42 @@
+package generate
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// DescribeConfigs asks the home broker about a list of "kind:name". A kind that
+// Kafka does not have is sent as 0. Without Keys it asks for every setting.
+type DescribeConfigs struct {
+	V         int16
+	Resources string
+	Keys      string
+	Synonyms  bool
+}
+
+// Run implements Op.
+func (op DescribeConfigs) Run(s *State) {
+	kinds := map[string]kmsg.ConfigResourceType{
+		"topic": kmsg.ConfigResourceTypeTopic, "broker": kmsg.ConfigResourceTypeBroker, "logger": kmsg.ConfigResourceTypeBrokerLogger,
+		"metrics": kmsg.ConfigResourceTypeClientMetrics, "group": kmsg.ConfigResourceTypeGroupConfig,
+	}
+	req := kmsg.NewPtrDescribeConfigsRequest()
+	req.Version, req.IncludeSynonyms, req.IncludeDocumentation = op.V, op.Synonyms, op.Synonyms
+	for word := range strings.FieldsSeq(op.Resources) {
+		kind, name, _ := strings.Cut(word, ":")
+		if kind == "topic" {
+			name = s.adminTopic(name)
+		} else if name == "h" {
+			name = fmt.Sprint(s.Home())
+		}
+		r := kmsg.NewDescribeConfigsRequestResource()
+		r.ResourceType, r.ResourceName = kinds[kind], name
+		if op.Keys != "" {
+			r.ConfigNames = strings.Fields(op.Keys)
+		}
+		req.Resources = append(req.Resources, r)
+	}
+	s.Do(req)
+}
