@@ -68,6 +68,16 @@ func (c *Codecs) Validate(b Batch, rules *Rules, nowMs int64) (Batch, error) {
 	if err != nil {
 		return nil, err
 	}
+	codec, forced := ParseCodec(rules.Compression)
+	if !forced {
+		codec = b.Codec()
+	}
+	// This comes first, so that records keep their own times below a LogAppendTime.
+	if !numbered || codec != b.Codec() {
+		if b, err = c.Rewrite(b, codec); err != nil {
+			return nil, err
+		}
+	}
 	attributes := b.int16At(atAttributes) &^ attributeLogAppendTime
 	if rules.LogAppendTime {
 		attributes, maxTimestamp = attributes|attributeLogAppendTime, nowMs
@@ -77,16 +87,6 @@ func (c *Codecs) Validate(b Batch, rules *Rules, nowMs int64) (Batch, error) {
 		b.putInt16(atAttributes, attributes&attributesDefined)
 		b.putInt64(atMaxTimestamp, maxTimestamp)
 		b.seal()
-	}
-	codec, forced := ParseCodec(rules.Compression)
-	if !forced {
-		codec = b.Codec()
-	}
-	if numbered && codec == b.Codec() {
-		return b, nil
-	}
-	if b, err = c.Rewrite(b, codec); err != nil {
-		return nil, err
 	}
 	return b, checkSize(b, rules)
 }

@@ -55,6 +55,8 @@ type fetched struct {
 	unknown bool
 	leader  replica.Leader
 	records logdir.Range
+	// withheld means that there was room for only a part of the first batch.
+	withheld bool
 	// diverged means that the client's log ends in an epoch that ends sooner here.
 	diverged     bool
 	divergeEpoch protocol.LeaderEpoch
@@ -178,5 +180,6 @@ func (p *fetched) read(req *kmsg.FetchRequest, maxBytes int64, atLeastOne bool) 
 		}
 	}
 	p.records, err = p.leader.Read(p.offset, maxBytes, atLeastOne)
+	p.withheld = p.records.Size == 0 && p.records.Available > 0 && maxBytes > 0
 	return err
 }

@@ -57,7 +57,7 @@ func (p *fetched) response(req *kmsg.FetchRequest) kmsg.FetchResponseTopicPartit
 	if r.ErrorCode == kerr.KafkaStorageError.Code && req.Version < 6 {
 		r.ErrorCode = kerr.NotLeaderForPartition.Code
 	}
-	if p.unknown || p.err == nil && !p.diverged && req.IsolationLevel == readCommitted {
+	if p.unknown || p.err == nil && !p.diverged && !p.withheld && req.IsolationLevel == readCommitted {
 		r.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 	}
 	if p.err == nil {
