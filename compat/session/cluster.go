@@ -93,10 +93,10 @@ func (s *Session) Coordinator(group string) int32 {
 	find, probe := kmsg.NewPtrFindCoordinatorRequest(), kmsg.NewPtrOffsetFetchRequest()
 	find.CoordinatorKey, probe.Version, probe.Group = group, 2, group
 	s.Until("a group's coordinator", func() bool {
-		found := s.askNode(s.home, find).(*kmsg.FindCoordinatorResponse)
+		found := s.AskNode(s.home, find).(*kmsg.FindCoordinatorResponse)
 		s.coordinators[group] = found.NodeID
 		return found.ErrorCode == 0 &&
-			!kerr.IsRetriable(kerr.ErrorForCode(s.askNode(found.NodeID, probe).(*kmsg.OffsetFetchResponse).ErrorCode))
+			!kerr.IsRetriable(kerr.ErrorForCode(s.AskNode(found.NodeID, probe).(*kmsg.OffsetFetchResponse).ErrorCode))
 	})
 	return s.coordinators[group]
 }
@@ -104,7 +104,8 @@ func (s *Session) Coordinator(group string) int32 {
 // Nodes returns every broker's id.
 func (s *Session) Nodes() []int32 { return slices.Sorted(maps.Keys(s.brokers)) }
 
-func (s *Session) askNode(node int32, req kmsg.Request) kmsg.Response {
+// AskNode is Ask of a given broker.
+func (s *Session) AskNode(node int32, req kmsg.Request) kmsg.Response {
 	resp, _ := s.SendTo(node, req).receive()
 	if resp == nil {
 		s.Check(fmt.Errorf("the broker closed the connection on %s", kmsg.NameForKey(req.Key())))
@@ -147,16 +148,32 @@ func (s *Session) AwaitTopic(topic string, partitions int) {
 	var shown []kmsg.MetadataResponseTopicPartition
 	for _, node := range s.Nodes() {
 		s.Until("a topic's metadata", func() bool {
-			shown = s.askNode(node, req).(*kmsg.MetadataResponse).Topics[0].Partitions
+			shown = s.AskNode(node, req).(*kmsg.MetadataResponse).Topics[0].Partitions
 			return len(shown) == partitions && !slices.ContainsFunc(shown, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 })
 		})
 	}
 	for _, p := range shown {
 		s.Until("a partition's leader", func() bool {
-			resp := s.askNode(p.Leader, wire.Fetch(topic, p.Partition, 1<<62, 0)).(*kmsg.FetchResponse)
+			resp := s.AskNode(p.Leader, wire.Fetch(topic, p.Partition, 1<<62, 0)).(*kmsg.FetchResponse)
 			return resp.Topics[0].Partitions[0].ErrorCode == kerr.OffsetOutOfRange.Code
 		})
 	}
+}
+
+// AwaitWatermark waits until consumers can see all that a partition of the home
+// broker holds. It returns at once if there is no such partition.
+func (s *Session) AwaitWatermark(topic string, partition int32) {
+	const consumer, debugger = -1, -2 // the second is told the log's end
+	p, t, req := kmsg.NewListOffsetsRequestTopicPartition(), kmsg.NewListOffsetsRequestTopic(), kmsg.NewPtrListOffsetsRequest()
+	p.Partition, p.Timestamp = partition, -1
+	t.Topic, t.Partitions = topic, append(t.Partitions, p)
+	req.Version, req.Topics = 1, append(req.Topics, t)
+	latest := func(replica int32) int64 {
+		req.ReplicaID = replica
+		return s.Ask(req).(*kmsg.ListOffsetsResponse).Topics[0].Partitions[0].Offset
+	}
+	end := latest(debugger)
+	s.Until("the high watermark", func() bool { return latest(consumer) >= end })
 }
 
 // cleanUp goes on after an interrupt, since it is what keeps a user's cluster tidy.
@@ -166,6 +183,11 @@ func (s *Session) cleanUp() {
 	var err error
 	for group := range s.groups {
 		err = errors.Join(err, try(func() { s.removeGroup(group) }))
+	}
+	for id := range s.fetchSessions { // a broker has room for only so many
+		req := kmsg.NewPtrFetchRequest()
+		req.Version, req.SessionID, req.SessionEpoch = 7, id, -1
+		s.Ask(req)
 	}
 	if len(s.topics) > 0 {
 		req := kmsg.NewPtrDeleteTopicsRequest()

@@ -48,6 +48,10 @@ func (s *Session) learn(response kmsg.Response) {
 		for _, t := range resp.Topics {
 			note(t.Topic, t.TopicID)
 		}
+	case *kmsg.FetchResponse:
+		if resp.SessionID != 0 {
+			s.fetchSessions[resp.SessionID] = true
+		}
 	case *kmsg.JoinGroupResponse:
 		s.normalise(resp.MemberID)
 	}

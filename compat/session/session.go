@@ -45,6 +45,7 @@ type Session struct {
 	conns        []*wire.Conn
 
 	topics, groups map[string]bool
+	fetchSessions  map[int32]bool
 }
 
 // abort carries the error that ends a script.
@@ -55,7 +56,7 @@ type abort struct{ error }
 func Run(ctx context.Context, bootstrap string, script func(*Session)) (transcript []string, err error) {
 	s := &Session{
 		ctx: ctx, prefix: NewPrefix(), brokers: map[int32]string{}, coordinators: map[string]int32{},
-		idle: map[int32][]*wire.Conn{}, topics: map[string]bool{}, groups: map[string]bool{},
+		idle: map[int32][]*wire.Conn{}, topics: map[string]bool{}, groups: map[string]bool{}, fetchSessions: map[int32]bool{},
 	}
 	defer s.hangUp()
 	if err := try(func() { s.discover(bootstrap) }); err != nil {
@@ -98,6 +99,16 @@ func (s *Session) Len() int { return len(s.lines) }
 // Do sends a request to the broker that it concerns, and records and returns the
 // response. That is nil if the broker closed the connection instead.
 func (s *Session) Do(req kmsg.Request) kmsg.Response { return s.Send(req).Await() }
+
+// DoPart is Do for a response of which only a part is to be compared. It records
+// what trim leaves.
+func (s *Session) DoPart(req kmsg.Request, trim func(kmsg.Response)) {
+	resp, line := s.Send(req).receive()
+	if resp != nil {
+		trim(resp)
+	}
+	s.lines = append(s.lines, line())
+}
 
 // Ask is Do for a step that prepares or waits, and leaves no line.
 func (s *Session) Ask(req kmsg.Request) kmsg.Response {

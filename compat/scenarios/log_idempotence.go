@@ -1,0 +1,77 @@
+package scenarios
+
+import (
+	"math"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/compat/generate"
+)
+
+func idempotenceScenarios() []Scenario {
+	sent := func(epoch int16, sequence int32, times ...int64) logBatch {
+		return logBatch{Producer: 1, Epoch: epoch, Sequence: sequence, Times: times}
+	}
+	return []Scenario{
+		// Without a transactional id, each call gets a new id at epoch 0.
+		logScenario("init-producer-id/every-version", func(s logScript) {
+			for version := range logVersions(0, 5) {
+				s.run(generate.InitProducerID{Version: version})
+				s.run(generate.InitProducerID{Version: version, ID: 5, Epoch: 3})
+				s.run(generate.InitProducerID{Version: version, ID: 5})
+				s.run(generate.InitProducerID{Version: version, Epoch: 3})
+				s.run(generate.InitProducerID{Version: version, EmptyTransactionalID: true})
+			}
+		}),
+		{Name: "init-producer-id/a-transactional-id", ClusterWide: true, Run: logScenario("", initTransactional).Run},
+		logScenario("idempotence/the-last-five-batches-are-remembered", func(s logScript) {
+			s.CreateTopic("t", 1)
+			for sequence := range int32(6) {
+				s.produce("t", sent(0, 2*sequence, 1, 10+int64(sequence)))
+			}
+			s.Note("the first again, the second, the last, and half of the last")
+			s.produce("t", sent(0, 0, 1, 2), sent(0, 2, 1, 2), sent(0, 10, 1, 2), sent(0, 10, 1))
+			s.listOffsets("t", -1)
+		}),
+		logScenario("idempotence/sequences-start-anywhere-and-have-no-gaps", func(s logScript) {
+			s.CreateTopic("t", 1)
+			s.produce("t", sent(0, -1), sent(0, 7), sent(0, 9), sent(0, 6), sent(0, 8), logBatch{Producer: 2, Sequence: 8})
+			s.fetch("t", 0)
+		}),
+		logScenario("idempotence/sequences-wrap", func(s logScript) {
+			s.CreateTopic("t", 1)
+			s.produce("t", sent(0, math.MaxInt32), sent(0, 1), sent(0, 0))
+			s.CreateTopic("within", 1)
+			s.produce("within", sent(0, math.MaxInt32, 1, 2), sent(0, math.MaxInt32, 1, 2), sent(0, 0), sent(0, 1))
+		}),
+		logScenario("idempotence/a-higher-epoch-starts-at-zero-and-fences", func(s logScript) {
+			s.CreateTopic("t", 1)
+			s.produce("t", sent(1, 0), sent(2, 1), sent(2, 0), sent(1, 1), sent(1, 0), sent(-1, 1), sent(2, 1))
+			s.CreateTopic("negative", 1)
+			s.produce("negative", sent(-2, 0), sent(-1, 3), sent(-1, 3), sent(-1, 9), sent(0, 5))
+		}),
+		logScenario("idempotence/a-producer-outlives-its-records", func(s logScript) {
+			s.CreateTopic("t", 1)
+			s.produce("t", sent(0, 0), sent(0, 1))
+			s.deleteRecords("t", -1)
+			s.produce("t", sent(0, 1), sent(0, 5), sent(0, 2))
+		}),
+	}
+}
+
+func initTransactional(s logScript) {
+	find, req := kmsg.NewPtrFindCoordinatorRequest(), kmsg.NewPtrInitProducerIDRequest()
+	find.Version, find.CoordinatorType, find.CoordinatorKey = 1, 1, s.Topic("transactions")
+	req.Version, req.TransactionalID, req.TransactionTimeoutMillis = 4, &find.CoordinatorKey, 1000
+	var code int16
+	s.Until("a transaction coordinator", func() bool {
+		found, node := s.Ask(find).(*kmsg.FindCoordinatorResponse), s.Home()
+		if found.ErrorCode == 0 {
+			node = found.NodeID
+		}
+		code = s.AskNode(node, req).(*kmsg.InitProducerIDResponse).ErrorCode
+		return !kerr.IsRetriable(kerr.ErrorForCode(code))
+	})
+	s.Note("InitProducerID ends with error code %d", code)
+}
