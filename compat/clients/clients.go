@@ -81,6 +81,7 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 	all := checks()
 	results := make([]Result, len(all))
 	var running errgroup.Group
+	running.SetLimit(4) // more new topics at once can stall a small Kafka cluster's replication
 	if c.program.costly {
 		running.SetLimit(2)
 	}

@@ -89,7 +89,8 @@ async function withAdmin(kafka, use) {
 async function create(kafka, { topic, partitions, replicas, configs }) {
   const configEntries = Object.entries(configs).map(([name, value]) => ({ name, value }));
   const topics = [{ topic, numPartitions: partitions, replicationFactor: replicas, configEntries }];
-  await withAdmin(kafka, (admin) => admin.createTopics({ topics }));
+  // KafkaJS's own wait throws if the broker that it asks has not heard of the topic yet.
+  await withAdmin(kafka, (admin) => admin.createTopics({ topics, waitForLeaders: false }));
 }
 
 /** @param {Kafka} kafka */
