@@ -74,11 +74,11 @@ func (l *Log) findInView(v *view, timestamp int64, from protocol.Offset, codecs 
 		next = header.NextOffset()
 		return v.scan(at, header.BaseOffset(), at+position(header.Size()), func(b batch.Batch) error {
 			return codecs.Walk(b, func(r batch.Record) error {
-				if found != nil || tooLarge != nil {
-					return nil
+				if found == nil && tooLarge == nil {
+					tooLarge = b.CheckRecordSize(&r, maxRecordBytes)
 				}
 				offset := b.BaseOffset() + protocol.Offset(r.OffsetDelta)
-				if tooLarge = b.CheckRecordSize(&r, maxRecordBytes); tooLarge == nil && r.Timestamp >= timestamp && offset >= from {
+				if found == nil && tooLarge == nil && r.Timestamp >= timestamp && offset >= from {
 					found = &Found{offset, r.Timestamp, b.LeaderEpoch()}
 				}
 				return nil
