@@ -47,9 +47,13 @@ func StartKafka(ctx context.Context, brokers int) (*Target, error) {
 	return &Target{"Apache Kafka " + reference.Version, cluster.Addresses()[0], brokers, scenarios.Kafka, cluster.Close}, nil
 }
 
-// StartOttla starts Ottla on its defaults, in this process. Its errors go to log.
+// StartOttla starts Ottla in this process, set as Kafka is. Its errors go to log.
 func StartOttla(ctx context.Context, log io.Writer) (*Target, error) {
-	cfg, err := config.Load([]config.Setting{{Key: "listeners", Value: "PLAINTEXT://127.0.0.1:0"}})
+	settings := []config.Setting{{Key: "listeners", Value: "PLAINTEXT://127.0.0.1:0"}}
+	for key, value := range scenarios.ReferenceSettings() {
+		settings = append(settings, config.Setting{Key: key, Value: value})
+	}
+	cfg, err := config.Load(settings)
 	if err != nil {
 		return nil, err
 	}

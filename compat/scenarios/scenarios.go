@@ -33,7 +33,11 @@ func All() []Scenario { return slices.Concat(logScenarios(), adminScenarios(), g
 
 // ReferenceSettings are the ones that transcripts are recorded with, beside Kafka's defaults.
 func ReferenceSettings() map[string]string {
-	return map[string]string{"group.initial.rebalance.delay.ms": "0"}
+	return map[string]string{
+		"group.initial.rebalance.delay.ms": "0",
+		// The check removes empty groups, at a moment that no script can foresee.
+		"offsets.retention.check.interval.ms": "86400000",
+	}
 }
 
 // A Broker says whose answers are expected where the two differ on purpose.
