@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 const (
@@ -15,23 +13,9 @@ const (
 	waveInterval   = 250 * time.Millisecond
 )
 
-// prepareGroup makes the topic and waits for the group's coordinator. A new
-// Kafka cluster can take longer to load one than sarama and kafka-go keep trying.
-func (c *cluster) prepareGroup(ctx context.Context, partitions int32) error {
-	if err := c.createTopic(ctx, partitions); err != nil {
-		return err
-	}
-	return await(ctx, func() error {
-		if _, err := c.admin.FetchOffsets(ctx, c.group); !errors.Is(err, kerr.GroupIDNotFound) {
-			return err
-		}
-		return nil
-	})
-}
-
 // checkResume runs two members of a group in turn. The second must start where the first stopped.
 func checkResume(ctx context.Context, t *trial) error {
-	if err := t.prepareGroup(ctx, 1); err != nil {
+	if err := t.createTopic(ctx, 1); err != nil {
 		return err
 	}
 	for records := range slices.Chunk(numbered(0, 10), 5) {
@@ -66,7 +50,7 @@ type rebalance struct {
 // checkRebalance has a second member join a group and leave it, under traffic.
 func checkRebalance(ctx context.Context, t *trial) error {
 	r := &rebalance{trial: t}
-	if err := t.prepareGroup(ctx, wavePartitions); err != nil {
+	if err := t.createTopic(ctx, wavePartitions); err != nil {
 		return err
 	}
 	for _, name := range []string{"first", "second"} {

@@ -91,6 +91,17 @@ func (c *cluster) describe(ctx context.Context, broker int32) (topic kmsg.Metada
 	return resp.Topics[0], nil
 }
 
+// awaitCoordinator waits until a group can be served. A new Kafka cluster can
+// take longer to load its coordinator than some libraries keep trying.
+func (c *cluster) awaitCoordinator(ctx context.Context, group string) error {
+	return await(ctx, func() error {
+		if _, err := c.admin.FetchOffsets(ctx, group); !errors.Is(err, kerr.GroupIDNotFound) {
+			return err
+		}
+		return nil
+	})
+}
+
 func (c *cluster) members(ctx context.Context, group string) ([]kadm.DescribedGroupMember, error) {
 	groups, err := c.admin.DescribeGroups(ctx, group)
 	return groups[group].Members, errors.Join(err, groups.Error())

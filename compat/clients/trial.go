@@ -59,14 +59,19 @@ func (t *trial) release(failure error) error {
 
 // begin hands a request to a process that is not busy.
 func (t *trial) begin(ctx context.Context, from *pool, req request) (*process, error) {
-	p, err := t.idleProcess(from)
-	if err != nil {
-		return nil, err
-	}
 	t.requests++
 	req.Bootstrap = t.opts.Bootstrap
 	if req.Verb == "consume" {
 		req.Group = fmt.Sprint(t.prefix, "reader-", t.requests)
+	}
+	if req.Group != "" {
+		if err := t.awaitCoordinator(ctx, req.Group); err != nil {
+			return nil, err
+		}
+	}
+	p, err := t.idleProcess(from)
+	if err != nil {
+		return nil, err
 	}
 	p.send(ctx, req)
 	return p, nil
