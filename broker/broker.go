@@ -9,11 +9,13 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/broker/internal/api"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
+	"github.com/ottla/ottla/broker/internal/peer"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
@@ -30,69 +32,122 @@ type Options struct {
 	OpenStores func(dir string, logger *slog.Logger) (quorum.Stores, io.Closer, error)
 	// FS replaces the data directory, if set.
 	FS vfs.FS
+	// Network replaces TCP, if set.
+	Network Network
 	// Topics are created, unless they exist, before any client is let in.
 	Topics []Topic
 }
 
-// A Broker is a running node.
+// A Broker is a running node, which may also be only a controller.
 type Broker struct {
 	config  *config.Config
 	options Options
 
-	listeners  []*listener
-	dir        *logdir.Dir
-	controller *controller.Controller
-	groups     *group.Coordinator
-	replicas   *replica.Set
+	listeners   []*listener
+	server      *conn.Server
+	peers       *peer.Node // nil for a node that runs alone
+	dir         *logdir.Dir
+	directoryID protocol.UUID
+	controller  *controller.Controller
+	life        controller.Life
+	groups      *group.Coordinator
+	replicas    *replica.Set
+	// handler is nil until the broker is ready for clients.
+	handler atomic.Pointer[api.Handler]
 
+	failed  chan error
+	halted  atomic.Bool
 	closers []func() error // in the order of opening
 	close   func() error
 }
 
-// Start returns once the broker serves clients. The context bounds only the start.
+// Start returns once the node serves clients, or as a controller has caught up.
+// In a cluster, it waits for a quorum. The context bounds only the start.
 func Start(ctx context.Context, cfg *config.Config, options Options) (*Broker, error) {
-	b := &Broker{config: cfg, options: options}
+	b := newBroker(cfg, options)
+	// What can refuse the start comes before what writes to the disk.
+	if err := inOrder(ctx, b.reservePorts, b.join, b.createTopics, b.serveClients); err != nil {
+		return nil, errors.Join(err, b.Halt())
+	}
+	return b, nil
+}
+
+func newBroker(cfg *config.Config, options Options) *Broker {
+	if options.Network == nil {
+		options.Network = osNetwork{}
+	}
+	for _, warning := range slices.Concat(cfg.Warnings, cfg.ReplicaWarnings()) {
+		options.Logger.Warn(warning)
+	}
+	b := &Broker{config: cfg, options: options, failed: make(chan error, 1)}
 	b.close = sync.OnceValue(func() (err error) {
+		b.handOver()
+		if b.server != nil { // first, so that no request finds a part closed
+			b.server.Close()
+		}
 		for _, closer := range slices.Backward(b.closers) {
 			err = errors.Join(err, closer())
 		}
 		return err
 	})
-	for _, warning := range cfg.Warnings {
-		options.Logger.Warn(warning)
-	}
-	// What can refuse the start comes before what writes to the disk.
-	for _, step := range []func(context.Context) error{
-		b.reservePorts, b.openDataDirectory, b.startController, b.register, b.startReplicas, b.createTopics, b.serve,
-	} {
-		if err := step(ctx); err != nil {
-			return nil, errors.Join(err, b.Close())
-		}
-	}
-	return b, nil
+	return b
 }
 
-// Close stops the broker, with all that it has written on the disk.
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// join makes the node a working member of its cluster.
+func (b *Broker) join(ctx context.Context) error {
+	if err := inOrder(ctx, b.openDataDirectory, b.servePeers, b.startController, b.register); err != nil || !b.isBroker() {
+		return err
+	}
+	return inOrder(ctx, b.startReplicas, b.goLive)
+}
+
+func (b *Broker) isBroker() bool { return b.config.Cluster == nil || b.config.Cluster.IsBroker }
+
+// Close hands the broker's partitions over to others, if there are any, and
+// stops it, with all that it has written on the disk.
 func (b *Broker) Close() error { return b.close() }
 
-// Failed delivers the fault after which the broker can store nothing more.
-func (b *Broker) Failed() <-chan error { return b.dir.Failed() }
+// Halt is Close without the hand-over.
+func (b *Broker) Halt() error {
+	b.halted.Store(true)
+	return b.close()
+}
+
+// Failed delivers the fault after which the broker can do nothing more: a failed
+// sync, or the loss of its registration.
+func (b *Broker) Failed() <-chan error { return b.failed }
+
+func (b *Broker) fail(err error) {
+	select {
+	case b.failed <- err:
+	default:
+	}
+}
+
+// Config returns settings that start this broker again as it is, on the ports that it has now.
+func (b *Broker) Config() *config.Config {
+	again := *b.config
+	again.Listeners, again.Warnings = nil, nil
+	for _, l := range b.clientListeners() {
+		again.Listeners = append(again.Listeners, l.Listener)
+	}
+	return &again
+}
 
 func (b *Broker) onClose(closer func()) {
 	b.closers = append(b.closers, func() error { closer(); return nil })
 }
 
-func (b *Broker) register(ctx context.Context) error {
-	identity, _ := b.dir.Identity()
-	self := metadata.Broker{ID: b.config.NodeID, Rack: b.config.Rack, DirectoryID: identity.DirectoryID}
-	for _, l := range b.listeners {
-		self.Endpoints = append(self.Endpoints, metadata.Endpoint{Listener: l.Name, Host: l.AdvertisedHost, Port: int32(l.AdvertisedPort)})
-	}
-	_, err := b.controller.RegisterBroker(ctx, self)
-	return err
-}
-
-func (b *Broker) startReplicas(context.Context) error {
+func (b *Broker) startReplicas(context.Context) (err error) {
 	cfg := b.config
 	b.groups = group.New(group.Config{
 		MinSessionTimeout:             cfg.GroupMinSessionTimeout,
@@ -108,10 +163,14 @@ func (b *Broker) startReplicas(context.Context) error {
 		Logger:                        b.options.Logger,
 	})
 	b.onClose(b.groups.Close)
-	hooks := replica.Hooks{Leadership: b.leadershipChanged, Deleted: b.groups.TopicsDeleted}
-	b.replicas = replica.Start(cfg, b.controller, b.dir, hooks, b.options.Logger)
-	b.onClose(b.replicas.Close)
-	return nil
+	b.replicas, err = replica.Start(replica.Parts{
+		Config: cfg, Controller: b.controller, Life: b.life, Dir: b.dir, Dial: b.options.Network.Dial, Logger: b.options.Logger,
+		Hooks: replica.Hooks{Leadership: b.leadershipChanged, Deleted: b.groups.TopicsDeleted},
+	})
+	if err == nil {
+		b.onClose(b.replicas.Close)
+	}
+	return err
 }
 
 func (b *Broker) topicID(name string) (protocol.UUID, bool) {
@@ -129,20 +188,4 @@ func (b *Broker) leadershipChanged(topic *metadata.Topic, index int32, leader *r
 	default:
 		b.groups.Lead(index, int32(len(topic.Partitions)), leader)
 	}
-}
-
-func (b *Broker) serve(ctx context.Context) error {
-	cfg, logger := b.config, b.options.Logger
-	handler := api.NewHandler(cfg, b.controller, b.replicas, b.groups, logger)
-	server := conn.NewServer(conn.Config{MaxRequestBytes: cfg.MaxRequestBytes, MaxIdle: cfg.ConnectionsMaxIdle, Logger: logger}, handler.Handle)
-	b.onClose(server.Close)
-	for _, l := range b.listeners {
-		if err := l.open(ctx); err != nil {
-			return err
-		}
-		for _, socket := range l.sockets {
-			server.Serve(l.Name, socket)
-		}
-	}
-	return nil
 }

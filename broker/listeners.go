@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -18,9 +19,9 @@ type Address struct {
 	Port int
 }
 
-// Addresses returns each listener's address, in the order of the settings.
+// Addresses returns each client listener's address, in the order of the settings.
 func (b *Broker) Addresses() (addresses []Address) {
-	for _, l := range b.listeners {
+	for _, l := range b.clientListeners() {
 		addresses = append(addresses, Address{l.Name, net.JoinHostPort(l.AdvertisedHost, strconv.Itoa(l.AdvertisedPort)), l.Port})
 	}
 	return addresses
@@ -28,15 +29,23 @@ func (b *Broker) Addresses() (addresses []Address) {
 
 type listener struct {
 	config.Listener
+	network Network
 	sockets []net.Listener
+	serving bool
 }
+
+func (b *Broker) clientListeners() []*listener { return b.listeners[:len(b.config.Listeners)] }
 
 // reservePorts finds a busy port before anything is written. A fixed port is
 // closed again until the broker is ready, since health checks take a successful
 // connect to mean just that. Nobody knows a free one yet, so it stays open.
 func (b *Broker) reservePorts(ctx context.Context) error {
-	for _, settings := range b.config.Listeners {
-		l := &listener{Listener: settings}
+	all := b.config.Listeners
+	if cluster := b.config.Cluster; cluster != nil && cluster.ControllerListener != nil {
+		all = append(slices.Clip(all), *cluster.ControllerListener)
+	}
+	for _, settings := range all {
+		l := &listener{Listener: settings, network: b.options.Network}
 		b.listeners = append(b.listeners, l)
 		b.onClose(l.close)
 		if err := l.open(ctx); err != nil {
@@ -81,7 +90,7 @@ func (l *listener) bind(ctx context.Context) error {
 		hosts = []string{"127.0.0.1", "::1"}
 	}
 	for i, host := range hosts {
-		socket, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+		socket, err := l.network.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(port)))
 		if err == nil {
 			l.sockets, port = append(l.sockets, socket), portOf(socket)
 		} else if i == 0 || isAddressInUse(err) { // otherwise this machine has no IPv6

@@ -24,12 +24,16 @@ func (b *Broker) openDataDirectory(context.Context) (err error) {
 		}
 		b.options.FS, b.closers = fs, append(b.closers, fs.Close)
 	}
-	b.dir, err = logdir.Open(b.options.FS, logdir.Options{Fsync: cfg.Fsync, Repair: cfg.RepairLogs, Logger: b.options.Logger})
+	b.dir, err = logdir.Open(b.options.FS, logdir.Options{Fsync: cfg.Fsync, Repair: cfg.RepairLogs, Logger: b.options.Logger, Failed: b.fail})
 	if err != nil {
 		return err
 	}
 	b.closers = append(b.closers, b.dir.Close)
-	switch identity, used := b.dir.Identity(); {
+	identity, used := b.dir.Identity()
+	if b.directoryID = identity.DirectoryID; !used {
+		b.directoryID = protocol.NewUUID()
+	}
+	switch {
 	case used && identity.NodeID != cfg.NodeID:
 		return fmt.Errorf("the data directory %s belongs to node %d, not %d: set node.id=%[2]d, or choose another directory",
 			b.options.FS.Path("."), identity.NodeID, cfg.NodeID)
@@ -40,8 +44,6 @@ func (b *Broker) openDataDirectory(context.Context) (err error) {
 	return nil
 }
 
-// startController refuses metadata that is not the directory's own, by which
-// every partition would look deleted.
 func (b *Broker) startController(ctx context.Context) error {
 	cfg, path := b.config, b.options.FS.Path(metadataFolder)
 	stores, closer, err := b.options.OpenStores(path, b.options.Logger)
@@ -49,28 +51,38 @@ func (b *Broker) startController(ctx context.Context) error {
 		return err
 	}
 	b.closers = append(b.closers, closer.Close)
-	identity, used := b.dir.Identity()
+	_, used := b.dir.Identity()
+	// Any other node is sent the metadata again. This one would form a new cluster.
+	isSoleVoter := cfg.Cluster == nil || cfg.Cluster.IsController && len(cfg.Cluster.Voters) == 1
 	if exists, err := raft.HasExistingState(stores.Log, stores.Stable, stores.Snapshots); err != nil {
 		return err
-	} else if used && !exists {
+	} else if used && !exists && isSoleVoter {
 		return fmt.Errorf("the cluster's metadata is missing from %s: restore it, or choose another data directory", path)
 	}
 	b.controller, err = controller.Start(ctx, controller.Config{
 		NodeID: cfg.NodeID, ClusterID: cfg.ClusterID, Stores: stores, Logger: b.options.Logger,
 		DefaultPartitions: cfg.NumPartitions, DefaultReplicationFactor: cfg.DefaultReplicationFactor,
 		DeleteTopicEnable: cfg.DeleteTopicEnable, ValidateTopicConfigs: cfg.ValidateTopic,
+		Policy: func(configs map[string]string, replicas int) controller.Policy {
+			topic := cfg.Topic(configs, replicas)
+			return controller.Policy{MinISR: topic.MinISR, UncleanElection: topic.UncleanElection}
+		},
+		Cluster: b.controllerCluster(used),
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		b.closers = append(b.closers, b.controller.Close)
 	}
-	b.closers = append(b.closers, b.controller.Close)
-	clusterID := b.controller.Image().ClusterID
-	if !used {
-		return b.dir.SetIdentity(logdir.Identity{ClusterID: clusterID, NodeID: cfg.NodeID, DirectoryID: protocol.NewUUID()})
+	return err
+}
+
+func (b *Broker) controllerCluster(returning bool) *controller.Cluster {
+	c := b.config.Cluster
+	if c == nil {
+		return nil
 	}
-	if identity.ClusterID != clusterID {
-		return fmt.Errorf("%s is cluster %q's, and the partitions beside it are cluster %q's: restore the right one",
-			path, clusterID, identity.ClusterID)
+	return &controller.Cluster{
+		Voters: c.Voters, Network: b.peers.Network(), ListenerName: b.peerListeners()[0], Returning: returning,
+		HeartbeatInterval: c.HeartbeatInterval, SessionTimeout: c.SessionTimeout, RebalanceInterval: c.RebalanceInterval,
+		GrowInternalTopics: c.Brokers == 0 && b.config.OffsetsTopicReplicationFactor == 0,
 	}
-	return nil
 }

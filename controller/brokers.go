@@ -9,11 +9,18 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
-// RegisterBroker records that a broker has started, unfenced, and returns its
-// new epoch. The broker's own Epoch and Fenced are ignored.
+// RegisterBroker is Join for a broker that runs alone, and so needs no
+// heartbeat. It is unfenced at once. Its own Epoch and Fenced are ignored.
 func (c *Controller) RegisterBroker(ctx context.Context, broker metadata.Broker) (epoch int64, err error) {
 	return submit(ctx, c, func(image *metadata.Image) ([]metadata.Record, int64) {
-		return registerBroker(image, broker)
+		records, epoch := registerBroker(image, broker)
+		if previous := image.Broker(broker.ID); previous != nil && previous.Fenced { // it last ran as a cluster's only node
+			r := newRevision(image, c.config.Policy)
+			r.putBroker(*records[0].RegisterBroker)
+			r.settleHosted(broker.ID)
+			records = r.records
+		}
+		return records, epoch
 	})
 }
 

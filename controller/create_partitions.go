@@ -13,15 +13,7 @@ import (
 
 // CreatePartitions grows each topic to the count that the request gives for it.
 func (c *Controller) CreatePartitions(ctx context.Context, req *kmsg.CreatePartitionsRequest) *kmsg.CreatePartitionsResponse {
-	ctx, cancel := withTimeout(ctx, req.TimeoutMillis)
-	defer cancel()
-	resp, err := submit(ctx, c, func(image *metadata.Image) ([]metadata.Record, *kmsg.CreatePartitionsResponse) {
-		return createPartitions(image, req)
-	})
-	if err != nil {
-		return refuseCreatePartitions(req, err)
-	}
-	return resp
+	return administer(ctx, c, req, req.TimeoutMillis, refuseCreatePartitions)
 }
 
 func createPartitions(image *metadata.Image, req *kmsg.CreatePartitionsRequest) ([]metadata.Record, *kmsg.CreatePartitionsResponse) {

@@ -17,15 +17,7 @@ const useDefault = -1
 // CreateTopics creates each topic that is valid. It leaves the effective
 // configs in the response to the caller, who knows the broker's defaults.
 func (c *Controller) CreateTopics(ctx context.Context, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
-	ctx, cancel := withTimeout(ctx, req.TimeoutMillis)
-	defer cancel()
-	resp, err := submit(ctx, c, func(image *metadata.Image) ([]metadata.Record, *kmsg.CreateTopicsResponse) {
-		return c.rules.createTopics(image, req)
-	})
-	if err != nil {
-		return refuseCreateTopics(req, err)
-	}
-	return resp
+	return administer(ctx, c, req, req.TimeoutMillis, refuseCreateTopics)
 }
 
 func (r topicRules) createTopics(image *metadata.Image, req *kmsg.CreateTopicsRequest) ([]metadata.Record, *kmsg.CreateTopicsResponse) {

@@ -13,15 +13,7 @@ import (
 
 // DeleteTopics deletes the topics that the request gives by name or by id.
 func (c *Controller) DeleteTopics(ctx context.Context, req *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsResponse {
-	ctx, cancel := withTimeout(ctx, req.TimeoutMillis)
-	defer cancel()
-	resp, err := submit(ctx, c, func(image *metadata.Image) ([]metadata.Record, *kmsg.DeleteTopicsResponse) {
-		return c.rules.deleteTopics(image, req)
-	})
-	if err != nil {
-		return refuseDeleteTopics(req, err)
-	}
-	return resp
+	return administer(ctx, c, req, req.TimeoutMillis, refuseDeleteTopics)
 }
 
 func (r topicRules) deleteTopics(image *metadata.Image, req *kmsg.DeleteTopicsRequest) ([]metadata.Record, *kmsg.DeleteTopicsResponse) {

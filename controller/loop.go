@@ -22,37 +22,51 @@ const (
 // An operation is a decision that waits for its turn.
 type operation struct {
 	decide func(*metadata.Image) []metadata.Record
-	done   chan error // one slot
+	// then, if set, runs on the loop once the records are applied.
+	then func() error
+	done chan error // one slot
 }
 
 // submit runs a decision on the loop, and returns its reply once its records
 // are applied. The error carries a Kafka code, and leaves the outcome unknown.
 func submit[Reply any](ctx context.Context, c *Controller, decide func(*metadata.Image) ([]metadata.Record, Reply)) (Reply, error) {
 	var reply, none Reply
-	op := &operation{done: make(chan error, 1), decide: func(image *metadata.Image) (records []metadata.Record) {
+	err := c.enqueue(ctx, &operation{decide: func(image *metadata.Image) (records []metadata.Record) {
 		records, reply = decide(image)
 		return records
-	}}
-	if ctx.Err() != nil {
-		return none, timedOut(ctx)
+	}})
+	if err != nil {
+		return none, err
 	}
+	return reply, nil
+}
+
+// onLoop runs a write to the quorum that is no entry of the metadata log.
+func (c *Controller) onLoop(ctx context.Context, write func() error) error {
+	return c.enqueue(ctx, &operation{decide: func(*metadata.Image) []metadata.Record { return nil }, then: write})
+}
+
+func (c *Controller) enqueue(ctx context.Context, op *operation) error {
+	if ctx.Err() != nil {
+		return timedOut(ctx)
+	}
+	op.done = make(chan error, 1)
 	select {
 	case c.operations <- op:
 	case <-c.stopped:
-		return none, protocol.Errorf(kerr.NotController, "the controller has stopped; try again once it is back")
+		return errStopped
 	case <-ctx.Done():
-		return none, timedOut(ctx)
+		return timedOut(ctx)
 	}
 	select {
 	case err := <-op.done:
-		if err != nil {
-			return none, err
-		}
-		return reply, nil
+		return err
 	case <-ctx.Done():
-		return none, timedOut(ctx)
+		return timedOut(ctx)
 	}
 }
+
+var errStopped = protocol.Errorf(kerr.NotController, "the controller has stopped; try again once it is back")
 
 func timedOut(ctx context.Context) error {
 	return protocol.Errorf(kerr.RequestTimedOut, "the controller did not finish in time, and may yet make the change: %w", ctx.Err())
@@ -84,6 +98,9 @@ func (c *Controller) serve(ctx context.Context, first *operation) {
 	// Only a leader that has applied its whole log may decide.
 	err := c.quorum.Lead(ctx)
 	batch := newBatch(c.Image())
+	if err == nil && batch.image.ClusterID == "" {
+		batch.add(&operation{done: make(chan error, 1), decide: c.formCluster})
+	}
 	for op := first; op != nil; op = c.nextFor(batch) {
 		if err != nil {
 			batch.operations = append(batch.operations, op)
@@ -96,7 +113,11 @@ func (c *Controller) serve(ctx context.Context, first *operation) {
 	}
 	err = explain(err)
 	for _, op := range batch.operations {
-		op.done <- err
+		if err == nil && op.then != nil {
+			op.done <- explain(op.then())
+		} else {
+			op.done <- err
+		}
 	}
 }
 

@@ -11,11 +11,14 @@ import (
 type state struct {
 	image   atomic.Pointer[metadata.Image]
 	updates chan struct{}
+	// next is closed, and replaced, after each new image.
+	next atomic.Pointer[chan struct{}]
 }
 
 func newState() *state {
 	s := &state{updates: make(chan struct{}, 1)}
 	s.image.Store(&metadata.Image{})
+	s.next.Store(new(make(chan struct{})))
 	return s
 }
 
@@ -47,6 +50,7 @@ func (s *state) restore(snapshot []byte) error {
 
 func (s *state) publish(image *metadata.Image) {
 	s.image.Store(image)
+	close(*s.next.Swap(new(make(chan struct{}))))
 	select {
 	case s.updates <- struct{}{}:
 	default:

@@ -34,11 +34,8 @@ func (l *Log) Append(b batch.Batch, epoch protocol.LeaderEpoch, rolling Rolling,
 	}
 	l.writing.lock()
 	defer l.writing.unlock()
-	if err := l.offline(); err != nil {
+	if err := l.checkFence(epoch); err != nil {
 		return Appended{}, err
-	}
-	if epoch < l.epochs.latest() {
-		return Appended{}, protocol.Errorf(kerr.NotLeaderForPartition, "leader epoch %d has ended", epoch)
 	}
 	earlier, err := l.producers.check(b)
 	if err == nil {

@@ -15,7 +15,27 @@ import (
 // A checkpoint lists an offset up to which each log is known to be durable. It
 // is what tells damage from a torn tail, and a lost folder from a log that was
 // never written. It may lag, but it must never be ahead of a log.
-type checkpoint map[protocol.PartitionID]protocol.Offset
+type checkpoint map[protocol.PartitionID]checkpointEntry
+
+type checkpointEntry struct {
+	durable, highWatermark protocol.Offset
+}
+
+// HighWatermark returns the last one that was set, or at first the checkpoint's.
+func (l *Log) HighWatermark() protocol.Offset {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.highWatermark
+}
+
+// SetHighWatermark has the next checkpoint remember it, so that a replica that
+// starts without its peers can serve what it knew to be committed.
+func (l *Log) SetHighWatermark(offset protocol.Offset) {
+	l.mu.Lock()
+	l.highWatermark = offset
+	l.mu.Unlock()
+	l.dir.scheduleCheckpoint()
+}
 
 func (d *Dir) readCheckpoint() (checkpoint, error) {
 	data, err := readFile(d.fs, checkpointName, math.MaxInt32)
@@ -33,7 +53,7 @@ func (d *Dir) readCheckpoint() (checkpoint, error) {
 	r := kbin.Reader{Src: data}
 	for range r.ArrayLen() {
 		id := protocol.PartitionID{Topic: r.Uuid(), Index: r.Int32()}
-		known[id] = protocol.Offset(r.Int64())
+		known[id] = checkpointEntry{protocol.Offset(r.Int64()), protocol.Offset(r.Int64())}
 	}
 	return known, nil
 }
@@ -48,7 +68,7 @@ func (d *Dir) writeCheckpoint() error {
 	for id, l := range d.logs {
 		l.mu.Lock()
 		if l.synced > 0 {
-			next[id] = l.synced
+			next[id] = checkpointEntry{l.synced, min(l.highWatermark, l.synced)}
 		}
 		l.mu.Unlock()
 	}
@@ -57,10 +77,11 @@ func (d *Dir) writeCheckpoint() error {
 		return err
 	}
 	data := kbin.AppendArrayLen(nil, len(next))
-	for id, durable := range next {
-		data = kbin.AppendInt64(kbin.AppendInt32(kbin.AppendUuid(data, id.Topic), id.Index), int64(durable))
+	for id, entry := range next {
+		data = kbin.AppendInt32(kbin.AppendUuid(data, id.Topic), id.Index)
+		data = kbin.AppendInt64(kbin.AppendInt64(data, int64(entry.durable)), int64(entry.highWatermark))
 	}
-	d.checkpointed = checkpoint{{}: protocol.NoOffset} // equals nothing: a failure leaves either version
+	d.checkpointed = checkpoint{{}: {}} // equals nothing: a failure leaves either version
 	if err := d.replaceFile(checkpointName, appendBlock(nil, data)); err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func firstOfEpoch(m *model, epoch protocol.LeaderEpoch) (i int) {
 func truncateTo(offset protocol.Offset) action {
 	return func(r *rig, m *model) error {
 		m.truncate(offset)
-		return r.log.Truncate(offset)
+		return r.log.Truncate(offset, 0)
 	}
 }
 

@@ -26,6 +26,8 @@ type Options struct {
 	// Repair reads every log in full as it opens, and cuts it at any damage.
 	Repair bool
 	Logger *slog.Logger
+	// Failed is told, once, of the failed sync that took the directory offline. It must not block.
+	Failed func(error)
 }
 
 // A Dir is an open, locked data directory.
@@ -34,6 +36,9 @@ type Dir struct {
 	options  Options
 	lock     io.Closer
 	identity *Identity
+	// unsynced is whether the file of that name exists, and begun whether
+	// BeginWriting has vouched for it.
+	unsynced, begun bool
 
 	files         fileCache
 	windows       sync.Pool
@@ -42,7 +47,6 @@ type Dir struct {
 
 	workers           sync.WaitGroup
 	closing           chan struct{}
-	failed            chan error
 	saveDue, scrubDue chan struct{}
 
 	checkpointing token
@@ -69,7 +73,6 @@ func Open(fs vfs.FS, options Options) (*Dir, error) {
 		syncSlots:     make(chan struct{}, maxConcurrentSyncs),
 		writeFailures: rate.Sometimes{Interval: 10 * time.Second},
 		closing:       make(chan struct{}),
-		failed:        make(chan error, 1),
 		saveDue:       make(chan struct{}, 1),
 		scrubDue:      make(chan struct{}, 1),
 		checkpointing: newToken(),
@@ -102,6 +105,7 @@ func (d *Dir) load() error {
 	if err != nil {
 		return err
 	}
+	d.unsynced = slices.Contains(names, unsyncedName)
 	if d.checkpointed, err = d.readCheckpoint(); err != nil {
 		return err
 	}
@@ -135,7 +139,8 @@ func (d *Dir) Log(id protocol.PartitionID, topic string, changed func()) *Log {
 	l := &Log{dir: d, id: id, changed: changed, maintaining: newToken(), writing: newToken(), syncing: newToken()}
 	d.mu.Lock()
 	folder, exists := d.folders[id]
-	known := d.unopened[id]
+	entry := d.unopened[id]
+	known := entry.durable
 	d.mu.Unlock()
 	if l.folder = folder; !exists {
 		l.folder = folderName(id, topic)
@@ -143,6 +148,7 @@ func (d *Dir) Log(id protocol.PartitionID, topic string, changed func()) *Log {
 	var err error
 	if exists || known > 0 {
 		l.contents, err = l.recover(known, d.options.Repair)
+		l.highWatermark = min(entry.highWatermark, l.end)
 	}
 	d.mu.Lock()
 	d.logs[id] = l
@@ -185,7 +191,7 @@ func (d *Dir) Unopened() map[protocol.PartitionID]string {
 
 // Remove closes and deletes partitions' logs. A crash leaves each whole or gone.
 func (d *Dir) Remove(ids []protocol.PartitionID) error {
-	var folders []string
+	folders := map[protocol.PartitionID]string{}
 	for _, id := range ids {
 		d.mu.Lock()
 		l := d.logs[id]
@@ -199,13 +205,18 @@ func (d *Dir) Remove(ids []protocol.PartitionID) error {
 			folder, exists = l.folder, true
 		}
 		if exists {
-			folders = append(folders, folder)
+			folders[id] = folder
 		}
 	}
 	// On a full disk, the checkpoint can be written only after the folders are gone.
 	checkpointErr := d.writeCheckpoint()
-	if err := d.removeFolders(folders); err != nil || checkpointErr == nil {
+	if err := d.removeFolders(slices.Collect(maps.Values(folders))); err != nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		maps.Copy(d.folders, folders) // a log that is opened again must find what is left
 		return err
+	} else if checkpointErr == nil {
+		return nil
 	}
 	return d.writeCheckpoint()
 }
@@ -231,9 +242,6 @@ func (d *Dir) removeFolders(folders []string) error {
 	return err
 }
 
-// Failed delivers, once, the failed sync that took the directory offline.
-func (d *Dir) Failed() <-chan error { return d.failed }
-
 func (d *Dir) fail(err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -246,7 +254,7 @@ func (d *Dir) fail(err error) {
 		l.fail(err)
 		d.workers.Go(l.changed) // the caller may hold locks
 	}
-	d.failed <- err
+	d.options.Failed(err)
 }
 
 // Close syncs every log, even with syncing off, and unlocks the directory.
@@ -275,8 +283,8 @@ func (d *Dir) Close() error {
 	if err := d.writeCheckpoint(); err != nil { // an older one loses no record
 		d.reportWriteFailure(err)
 	}
-	if d.err != nil && len(d.failed) > 0 { // nobody has been told
-		err = errors.Join(err, d.err)
+	if err == nil && d.err == nil && d.begun {
+		err = d.markUnsynced(false)
 	}
 	return errors.Join(err, d.lock.Close())
 }

@@ -66,8 +66,21 @@ func (l *Log) BeginEpoch(epoch protocol.LeaderEpoch) protocol.Offset {
 	defer l.writing.unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.fence = epoch
 	l.epochs.assign(epoch, l.end)
 	return l.end
+}
+
+// LastEpoch returns the epoch of the log's last batch, if it has one.
+func (l *Log) LastEpoch() protocol.LeaderEpoch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lastEpoch()
+}
+
+func (c *contents) lastEpoch() protocol.LeaderEpoch {
+	written := sort.Search(len(c.epochs), func(i int) bool { return c.epochs[i].start >= c.end })
+	return c.epochs[:written].latest()
 }
 
 // EpochEnd returns the highest epoch that is not above the given one, and the

@@ -41,14 +41,15 @@ type rig struct {
 	dir     *Dir
 	log     *Log
 	changed chan struct{}
+	failed  chan error
 
 	mu     sync.Mutex
 	logged strings.Builder
 }
 
 func newRig(t failer, fsync bool) *rig {
-	r := &rig{t: t, disk: faultfs.New(), changed: make(chan struct{}, 1)}
-	r.options = Options{Fsync: fsync, Logger: slog.New(slog.NewTextHandler(r, nil))}
+	r := &rig{t: t, disk: faultfs.New(), changed: make(chan struct{}, 1), failed: make(chan error, 1000)}
+	r.options = Options{Fsync: fsync, Logger: slog.New(slog.NewTextHandler(r, nil)), Failed: func(err error) { r.failed <- err }}
 	r.open()
 	return r
 }

@@ -40,7 +40,14 @@ type Log struct {
 	cutting       bool
 	syncScheduled bool
 
-	deferred map[int64]deferredBatch // by producer id; the writing token guards it
+	// highWatermark is only kept here, for the checkpoint.
+	highWatermark protocol.Offset
+
+	// The writing token guards the rest.
+	deferred map[int64]deferredBatch // by producer id
+	// fence is the newest leader epoch that the log has been told of. It refuses
+	// any change made on behalf of an older one.
+	fence protocol.LeaderEpoch
 }
 
 // contents is all that recovery rebuilds. Changing it needs both the writing
@@ -84,6 +91,28 @@ func (l *Log) Offsets() (Offsets, error) {
 		offsets.Durable = l.end
 	}
 	return offsets, l.err
+}
+
+// Size returns the bytes of the log's segments.
+func (l *Log) Size() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.size()
+}
+
+func (c *contents) size() (size int64) {
+	for _, s := range c.segments {
+		size += int64(s.size)
+	}
+	return size
+}
+
+// checkFence needs the writing token.
+func (l *Log) checkFence(epoch protocol.LeaderEpoch) error {
+	if err := l.offline(); err != nil || epoch >= l.fence {
+		return err
+	}
+	return protocol.Errorf(kerr.NotLeaderForPartition, "leader epoch %d has ended", epoch)
 }
 
 func (l *Log) offline() error {

@@ -129,7 +129,7 @@ func (m *machine) EpochEnd(t *rapid.T) {
 
 func (m *machine) Truncate(t *rapid.T) {
 	offset := m.offset(t)
-	m.check(m.log.Truncate(offset))
+	m.check(m.log.Truncate(offset, 0))
 	m.truncate(offset)
 }
 

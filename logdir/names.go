@@ -15,6 +15,8 @@ const (
 	identityName   = "ottla.json"
 	lockName       = "ottla.lock"
 	checkpointName = "checkpoint"
+	// unsyncedName exists while a replica acknowledges writes without syncing them.
+	unsyncedName = "unsynced"
 )
 
 // Files of a log's folder, each named by an offset.

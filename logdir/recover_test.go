@@ -169,7 +169,7 @@ func TestFailedSyncTakesTheDirectoryOfflineForGood(t *testing.T) {
 	})
 	_, err := r.log.Append(makeBatch(0, 1, 0), 0, noRolls, 0)
 	r.check(err)
-	if err := errors.Join(r.awaitDurable(2), <-r.dir.Failed()); !errors.Is(err, kerr.KafkaStorageError) || !errors.Is(err, syscall.EIO) {
+	if err := errors.Join(r.awaitDurable(2), <-r.failed); !errors.Is(err, kerr.KafkaStorageError) || !errors.Is(err, syscall.EIO) {
 		t.Errorf("the wait ended with %v", err)
 	}
 	if offsets, _ := r.log.Offsets(); r.log.Sync() == nil || offsets.Durable != 1 {

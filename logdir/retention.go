@@ -21,11 +21,7 @@ func (l *Log) Expire(retention Retention, limit protocol.Offset, nowMs int64) er
 	l.maintaining.lock()
 	defer l.maintaining.unlock()
 	l.mu.Lock()
-	start := l.start
-	var size int64
-	for _, s := range l.segments {
-		size += int64(s.size)
-	}
+	start, size := l.start, l.size()
 	for _, s := range l.segments {
 		newestMs := s.maxTimestamp
 		if newestMs < 0 {
@@ -98,11 +94,7 @@ func (l *Log) moveStart(from, to protocol.Offset) error {
 }
 
 func (l *Log) createStartMarker(offset protocol.Offset) error {
-	f, err := l.dir.fs.Create(fileName(l.folder, offset, startSuffix))
-	if err != nil {
-		return err
-	}
-	return f.Close()
+	return l.dir.touch(fileName(l.folder, offset, startSuffix))
 }
 
 // dropSegments removes the segments below the start.

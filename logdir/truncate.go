@@ -1,6 +1,9 @@
 package logdir
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -9,8 +12,8 @@ import (
 //
 // Bytes already handed to sendfile may change under their receiver, which must
 // check what it gets.
-func (l *Log) Truncate(offset protocol.Offset) error {
-	return l.rebuild(func() error {
+func (l *Log) Truncate(offset protocol.Offset, epoch protocol.LeaderEpoch) error {
+	return l.rebuild(epoch, func() error {
 		if offset >= l.end {
 			return nil
 		}
@@ -42,17 +45,19 @@ func (l *Log) Truncate(offset protocol.Offset) error {
 }
 
 // Reset durably empties the log, so that it starts and ends at offset.
-func (l *Log) Reset(offset protocol.Offset) error {
-	return l.rebuild(func() error { return l.reset(offset) })
+func (l *Log) Reset(offset protocol.Offset, epoch protocol.LeaderEpoch) error {
+	return l.rebuild(epoch, func() error { return l.reset(offset) })
 }
 
 // rebuild runs a change after whose failure the files and memory may disagree.
-func (l *Log) rebuild(change func() error) error {
+func (l *Log) rebuild(epoch protocol.LeaderEpoch, change func() error) error {
 	return l.exclusively(func() error {
-		if err := l.offline(); err != nil {
+		if err := l.checkFence(epoch); err != nil {
 			return err
 		}
-		if err := change(); err != nil {
+		if err := change(); errors.Is(err, errNothingChanged) {
+			return storageError(err)
+		} else if err != nil {
 			return l.failLoudly(err)
 		}
 		return nil
@@ -83,11 +88,20 @@ func (l *Log) reset(offset protocol.Offset) error {
 // forgetDurable lowers the checkpoint first, or a crash would look like damage.
 func (l *Log) forgetDurable(from protocol.Offset) error {
 	l.mu.Lock()
-	l.synced = min(l.synced, from)
-	l.cutting = true
+	synced := l.synced
+	l.synced, l.highWatermark = min(synced, from), min(l.highWatermark, from)
 	l.mu.Unlock()
-	return l.dir.writeCheckpoint()
+	err := l.dir.writeCheckpoint()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.cutting = err == nil; err != nil { // a full disk, say
+		l.synced = synced
+		return fmt.Errorf("%w: %w", errNothingChanged, err)
+	}
+	return nil
 }
+
+var errNothingChanged = errors.New("cannot truncate the log yet")
 
 func (l *Log) reload() error {
 	found, err := l.recover(l.synced, false)

@@ -38,6 +38,9 @@ func FrameSize(length []byte, maxBytes int) (int, error) {
 	return size, nil
 }
 
+// PeerKey is no Kafka API's. A frame with it opens a connection between Ottla nodes.
+const PeerKey = 0x7f4f
+
 // Admit checks the key and version that start a frame of the given size.
 func Admit(start []byte, size int) (API, error) {
 	key, version := kmsg.Key(binary.BigEndian.Uint16(start)), int16(binary.BigEndian.Uint16(start[2:]))

@@ -2,7 +2,6 @@ package config
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -17,35 +16,6 @@ func (l *loader) reconcileNodeID() {
 	}
 	if id, ok := v[v.firstGiven("node.id", "broker.id")]; ok {
 		v["node.id"], v["broker.id"] = id, id
-	}
-}
-
-// checkSingleNode refuses settings that describe a larger cluster. Started
-// anyway, its nodes would be separate clusters that each look healthy.
-func (l *loader) checkSingleNode() {
-	const alone = "Ottla runs only as a single node so far"
-	v := l.values
-	if roles := v.list("process.roles"); len(roles) == 1 {
-		l.refuse("process.roles", "a node that is only a %s needs other nodes, and %s; set it to broker,controller", roles[0], alone)
-	}
-	for _, key := range []string{"controller.quorum.voters", "controller.quorum.bootstrap.servers"} {
-		if n := len(v.list(key)); n > 1 {
-			l.refuse(key, "names %d controllers, and %s; remove the setting", n, alone)
-		}
-	}
-	if voters := v.list("controller.quorum.voters"); len(voters) == 1 {
-		idText, address, _ := strings.Cut(voters[0], "@")
-		id, idErr := strconv.ParseInt(idText, 10, 32)
-		if _, err := parseAddress(address); err != nil || idErr != nil {
-			l.refuse("controller.quorum.voters", "%q must have the form ID@HOST:PORT%s", voters[0], syntaxHint(voters[0]))
-		} else if id != v.number("node.id") && !l.anyRefused("node.id", "broker.id") {
-			l.refuse("controller.quorum.voters", "names node %d but this is node %s, and %s; remove the setting", id, v.text("node.id"), alone)
-		}
-	}
-	for _, key := range []string{"default.replication.factor", "offsets.topic.replication.factor"} {
-		if v.has(key) && v.number(key) > 1 {
-			l.warn(key, "one broker cannot hold %s replicas, so creating a topic with this default will fail; set it to 1", v.text(key))
-		}
 	}
 }
 

@@ -22,7 +22,9 @@ type Config struct {
 	Fsync      bool
 	RepairLogs bool
 
-	Listeners []Listener // those that serve clients; never empty
+	Listeners []Listener // those that serve clients; empty on a node that is only a controller
+	// Cluster is nil for a node that runs alone.
+	Cluster *Cluster
 
 	AutoCreateTopics         bool
 	DeleteTopicEnable        bool
@@ -60,15 +62,15 @@ type Config struct {
 func Load(settings []Setting) (*Config, error) {
 	l := newLoader(settings)
 	l.reconcileNodeID()
-	l.checkSingleNode()
+	cluster := l.cluster()
 	l.checkTopicDefaults()
 	l.checkSessionTimeouts()
-	listeners, dataDir := l.listeners(), l.dataDir()
+	listeners, dataDir := l.listeners(cluster), l.dataDir()
 	if err := l.err(); err != nil {
 		return nil, err
 	}
 	c := newConfig(l.values)
-	c.Listeners, c.DataDir, c.Warnings = listeners, dataDir, l.warnings
+	c.Listeners, c.Cluster, c.DataDir, c.Warnings = listeners, cluster, dataDir, l.warnings
 	return c, nil
 }
 

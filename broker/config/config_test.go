@@ -120,7 +120,6 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 	for _, test := range []struct{ settings, want string }{
 		{`num.partitions="4"`, `num.partitions (test): "\"4\"" must be a whole number; quotes are part`},
 		{"log.retention.hours=1 # an hour", "a comment needs a line of its own"},
-		{"node.id=${ID}|controller.quorum.voters=2@a:1", "variables are not expanded"},
 		{"num.partitions=0", "must be at least 1"},
 		{"message.max.bytes=2147483648", "32-bit"},
 		{"delete.topic.enable=yes", "true or false"},
@@ -133,9 +132,7 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 		{"log.dirs=caf\xe9", "not UTF-8"},
 
 		{"process.roles=broker", "only a broker"},
-		{"controller.quorum.voters=1@a:1,2@b:1", "names 2 controllers"},
 		{"controller.quorum.bootstrap.servers=a:1,b:1", "names 2 controllers"},
-		{"controller.quorum.voters=2@a:1", "names node 2 but this is node 1"},
 		{"controller.quorum.voters=a:1", "ID@HOST:PORT"},
 
 		{"listeners=localhost:9092", "NAME://HOST:PORT"},

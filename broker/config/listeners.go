@@ -19,7 +19,8 @@ type Listener struct {
 }
 
 // listeners applies Kafka's rules, and returns the listeners that serve clients.
-func (l *loader) listeners() []Listener {
+// It gives the cluster, if there is one, its controller listener.
+func (l *loader) listeners(cluster *Cluster) []Listener {
 	bound := l.boundEndpoints()
 	advertised := l.advertisedEndpoints(bound)
 	if l.anyRefused("listeners") {
@@ -27,6 +28,16 @@ func (l *loader) listeners() []Listener {
 	}
 	l.checkPorts(bound)
 	l.checkProtocols(bound)
+	if cluster != nil && cluster.IsController {
+		if i := slices.IndexFunc(bound, l.isController); i >= 0 {
+			cluster.ControllerListener = &Listener{Name: bound[i].name, Host: bound[i].host, Port: bound[i].port}
+		} else if !cluster.IsBroker { // its only use for a listener is this
+			cluster.ControllerListener = &Listener{Name: bound[0].name, Host: bound[0].host, Port: bound[0].port}
+		}
+		if !cluster.IsBroker {
+			return nil
+		}
+	}
 	clients := slices.DeleteFunc(bound, l.isController)
 	if len(clients) == 0 {
 		l.refuse("listeners", "has no listener for clients; add one such as PLAINTEXT://localhost:9092")
@@ -50,8 +61,10 @@ func (l *loader) listeners() []Listener {
 	return listeners
 }
 
+// isController is false for an inter-broker listener that the controller shares.
 func (l *loader) isController(e endpoint) bool {
-	return slices.Contains(splitList(strings.ToUpper(l.values.text("controller.listener.names"))), e.name)
+	return slices.Contains(splitList(strings.ToUpper(l.values.text("controller.listener.names"))), e.name) &&
+		e.name != l.values.interBrokerListener()
 }
 
 func (l *loader) endpoints(key string) []endpoint {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -23,6 +24,7 @@ type Topic struct {
 	MaxMessageBytes      int
 	MaxRecordBytes       int64 // max.decompressed.message.bytes
 	MinISR               int   // may exceed the number of replicas
+	UncleanElection      bool
 	SegmentBytes         int64
 	SegmentMs            int64
 	RetentionMs          int64 // -1 for no limit
@@ -54,6 +56,7 @@ func (c *Config) Topic(overrides map[string]string, replicas int) Topic {
 		MaxMessageBytes:      int(number("max.message.bytes")),
 		MaxRecordBytes:       number("max.decompressed.message.bytes"),
 		MinISR:               int(number(minISR)),
+		UncleanElection:      strings.EqualFold(strings.TrimSpace(text("unclean.leader.election.enable")), "true"),
 		SegmentBytes:         number("segment.bytes"),
 		SegmentMs:            number("segment.ms"),
 		RetentionMs:          number("retention.ms"),

@@ -81,7 +81,7 @@ var topicSettings = []definition{
 		doc: "A random part of `segment.ms`, so that partitions roll at different times."},
 	{name: "segment.ms", kind: long, def: "604800000", rule: atLeast(1), synonyms: []string{"log.roll.ms", "log.roll.hours"},
 		doc: "The age at which a new segment begins."},
-	{name: "unclean.leader.election.enable", kind: boolean, def: "false", traits: inert, synonyms: []string{"unclean.leader.election.enable"},
+	{name: "unclean.leader.election.enable", kind: boolean, def: "false", synonyms: []string{"unclean.leader.election.enable"},
 		doc: "Lets a replica that lacks acknowledged records lead when no other can."},
 }
 

@@ -57,8 +57,7 @@ var unenforcedSettings = []string{
 // are not served.
 var irrelevantSettings = []string{
 	"*.purgatory.purge.interval.requests", "*.threads", "*quota.window.*",
-	"add.partitions.to.txn.*", "auto.include.jmx.reporter", "auto.leader.rebalance.enable",
-	"broker.heartbeat.interval.ms", "broker.id.generation.enable", "broker.session.timeout.ms",
+	"add.partitions.to.txn.*", "auto.include.jmx.reporter", "broker.id.generation.enable",
 	"config.providers.*", "confluent.*", "connection.failed.authentication.delay.ms", "control.plane.listener.name",
 	"controlled.shutdown.*", "controller.quorum.*", "controller.socket.timeout.ms", "cordoned.log.dirs",
 	"early.start.listeners", "errors.deadletterqueue.*", "follower.fetch.*",

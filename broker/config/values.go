@@ -15,6 +15,8 @@ type value struct {
 	canonical string
 }
 
+func (v values) set(name, text string) { v[name] = value{text, text} }
+
 func (v values) has(name string) bool {
 	_, ok := v[name]
 	return ok

@@ -62,6 +62,12 @@ func (d *draft) apply(record Record) error {
 	case record.RegisterBroker != nil:
 		d.brokers.Set(record.RegisterBroker.ID, record.RegisterBroker)
 		d.LastBrokerEpoch = max(d.LastBrokerEpoch, record.RegisterBroker.Epoch)
+	case record.UnregisterBroker != nil:
+		d.brokers.Delete(*record.UnregisterBroker)
+	case record.NoteController != nil:
+		d.Controllers = append(slices.Clip(d.Controllers), *record.NoteController)
+	case record.ChangePartitions != nil:
+		return d.changePartitions(record.ChangePartitions)
 	case record.RenewLeaderships != nil:
 		d.renewLeaderships(*record.RenewLeaderships)
 	case record.CreateTopic != nil:
@@ -115,6 +121,23 @@ func (d *draft) addPartitions(added *NewPartitions) error {
 	grown := *topic
 	grown.Partitions = slices.Concat(topic.Partitions, added.Partitions)
 	d.putTopic(&grown)
+	return nil
+}
+
+func (d *draft) changePartitions(changes *PartitionChanges) error {
+	topic := d.TopicByID(changes.Topic)
+	if topic == nil {
+		return fmt.Errorf("partitions of the unknown topic %s are changed", changes.Topic)
+	}
+	changed := *topic
+	changed.Partitions = slices.Clone(topic.Partitions)
+	for index, partition := range changes.Partitions {
+		if !topic.HasPartition(index) {
+			return fmt.Errorf("topic %s has no partition %d to change", topic.Name, index)
+		}
+		changed.Partitions[index] = partition
+	}
+	d.putTopic(&changed)
 	return nil
 }
 

@@ -12,7 +12,16 @@ type Broker struct {
 	// A Fenced broker is given no leadership and joins no ISR.
 	Fenced    bool       `json:"fenced,omitempty"`
 	Endpoints []Endpoint `json:"endpoints"`
+	// Stopped means that it asked to be fenced, and stays so until it registers again.
+	Stopped bool `json:"stopped,omitempty"`
+	// Incarnation is drawn at each start, so that a repeated registration is known as one.
+	Incarnation protocol.UUID `json:"incarnation,omitzero"`
+	// PeerAddress is where a broker that is no voter is sent the metadata log.
+	PeerAddress string `json:"peerAddress,omitempty"`
 }
+
+// IsLive reports whether the broker, which may be nil, is registered and not fenced.
+func (b *Broker) IsLive() bool { return b != nil && !b.Fenced }
 
 // An Endpoint is the address that a broker advertises for one listener.
 type Endpoint struct {

@@ -44,6 +44,7 @@ type snapshot struct {
 	Topics          []*Topic  `json:"topics"`
 
 	DeletedTopics []protocol.UUID `json:"deletedTopics,omitempty"`
+	Controllers   []int32         `json:"controllers,omitempty"`
 }
 
 // Snapshot returns the image's stored form. Equal images give equal bytes.
@@ -56,6 +57,7 @@ func (m *Image) Snapshot() []byte {
 		Brokers:         slices.Collect(m.Brokers()),
 		Topics:          slices.Collect(m.Topics()),
 		DeletedTopics:   m.DeletedTopics,
+		Controllers:     m.Controllers,
 	})
 }
 
@@ -71,6 +73,7 @@ func Restore(data []byte) (*Image, error) {
 		LastBrokerEpoch: stored.LastBrokerEpoch,
 		NextProducerID:  stored.NextProducerID,
 		DeletedTopics:   stored.DeletedTopics,
+		Controllers:     stored.Controllers,
 		history:         &step{},
 	}}
 	for _, broker := range stored.Brokers {

@@ -31,6 +31,8 @@ type Image struct {
 	// DeletedTopics are the latest deletions, oldest first. They let a broker tell
 	// a folder that it should remove from one that this image is too old to know.
 	DeletedTopics []protocol.UUID
+	// Controllers are the voters that are known not to be brokers.
+	Controllers []int32
 
 	brokers btree.Map[int32, *Broker]
 	byName  btree.Map[string, *Topic]
@@ -51,6 +53,14 @@ func (m *Image) Topic(name string) *Topic {
 func (m *Image) TopicByID(id protocol.UUID) *Topic {
 	topic, _ := m.byID.Get(string(id[:]))
 	return topic
+}
+
+// Partition returns the partition with that id and its topic, or two nils.
+func (m *Image) Partition(id protocol.PartitionID) (*Topic, *Partition) {
+	if topic := m.TopicByID(id.Topic); topic.HasPartition(id.Index) {
+		return topic, &topic.Partitions[id.Index]
+	}
+	return nil, nil
 }
 
 // CollidingTopic returns a topic whose name has a '.' or '_' and equals name

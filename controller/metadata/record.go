@@ -17,7 +17,10 @@ type Record struct {
 	// FormCluster gives the cluster its id, once.
 	FormCluster *string `json:"formCluster,omitempty"`
 	// RegisterBroker adds a broker or replaces its registration.
-	RegisterBroker *Broker `json:"registerBroker,omitempty"`
+	RegisterBroker   *Broker `json:"registerBroker,omitempty"`
+	UnregisterBroker *int32  `json:"unregisterBroker,omitempty"`
+	// NoteController says that a voter is no broker.
+	NoteController *int32 `json:"noteController,omitempty"`
 	// RenewLeaderships starts a new leader epoch in each partition that this
 	// broker leads. It names none of them, so its size is constant.
 	RenewLeaderships *int32 `json:"renewLeaderships,omitempty"`
@@ -26,8 +29,16 @@ type Record struct {
 	AddPartitions *NewPartitions `json:"addPartitions,omitempty"`
 	DeleteTopic   *protocol.UUID `json:"deleteTopic,omitempty"`
 
+	ChangePartitions *PartitionChanges `json:"changePartitions,omitempty"`
+
 	// ReserveProducerIDs marks every producer id below this one as given out.
 	ReserveProducerIDs *int64 `json:"reserveProducerIds,omitempty"`
+}
+
+// PartitionChanges replace some of a topic's partitions, by index.
+type PartitionChanges struct {
+	Topic      protocol.UUID       `json:"topic"`
+	Partitions map[int32]Partition `json:"partitions"`
 }
 
 // NewPartitions are numbered on from a topic's last partition.

@@ -30,20 +30,48 @@ type Partition struct {
 	PartitionEpoch int32 `json:"partitionEpoch,omitempty"`
 	// Replicas starts with the preferred leader.
 	Replicas []int32 `json:"replicas"`
-	ISR      []int32 `json:"isr"`
+	// ISR holds the leader, if there is one, and no fenced broker.
+	ISR []int32 `json:"isr"`
+	// MinISR is min.insync.replicas, at most the replication factor. It is decided
+	// here because Eligible is only right if leader and controller agree on it.
+	MinISR int `json:"minIsr,omitempty"`
+	// Eligible replicas left the ISR as it fell below MinISR. The high watermark has
+	// held still since, so they have all that is committed (KIP-966).
+	Eligible []int32 `json:"eligible,omitempty"`
+	// Survivors were in sync or eligible, and then may have lost unsynced writes.
+	Survivors []Survivor `json:"survivors,omitempty"`
+	// Adding and Removing are the Replicas that a reassignment is changing (KIP-455).
+	Adding   []int32 `json:"adding,omitempty"`
+	Removing []int32 `json:"removing,omitempty"`
 }
+
+// A Survivor is what a crash left of a replica that did not sync its writes.
+type Survivor struct {
+	Broker int32                `json:"broker"`
+	Epoch  protocol.LeaderEpoch `json:"epoch"`
+	End    protocol.Offset      `json:"end"`
+}
+
+// IsReassigning reports whether the replicas are changing.
+func (p Partition) IsReassigning() bool { return len(p.Adding)+len(p.Removing) > 0 }
+
+// ReplicationFactor leaves out the replicas that a reassignment has yet to fill.
+func (p Partition) ReplicationFactor() int { return len(p.Replicas) - len(p.Adding) }
 
 func (t *Topic) equal(other *Topic) bool {
 	if t == other || t == nil || other == nil {
 		return t == other
 	}
 	return t.Name == other.Name && t.ID == other.ID && maps.Equal(t.Configs, other.Configs) &&
-		slices.EqualFunc(t.Partitions, other.Partitions, Partition.equal)
+		slices.EqualFunc(t.Partitions, other.Partitions, Partition.Equal)
 }
 
-func (p Partition) equal(other Partition) bool {
+// Equal compares every field.
+func (p Partition) Equal(other Partition) bool {
 	return p.Leader == other.Leader && p.LeaderEpoch == other.LeaderEpoch && p.PartitionEpoch == other.PartitionEpoch &&
-		slices.Equal(p.Replicas, other.Replicas) && slices.Equal(p.ISR, other.ISR)
+		slices.Equal(p.Replicas, other.Replicas) && slices.Equal(p.ISR, other.ISR) && p.MinISR == other.MinISR &&
+		slices.Equal(p.Eligible, other.Eligible) && slices.Equal(p.Survivors, other.Survivors) &&
+		slices.Equal(p.Adding, other.Adding) && slices.Equal(p.Removing, other.Removing)
 }
 
 // HasPartition reports whether the topic, which may be nil, has that partition.

@@ -6,12 +6,20 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/go-hclog"
 )
 
-// electionWarning is how raft announces every start of a sole voter.
-const electionWarning = "heartbeat timeout reached, starting election"
+// routine are the starts of raft's warnings and errors that every election and
+// every node's coming or going brings. A missing quorum is reported by its effects.
+var routine = []string{
+	"heartbeat timeout reached", "Election timeout reached", "no known peers", "not part of stable configuration",
+	"rejecting vote request", "rejecting pre-vote request", "failed to make requestVote RPC", "pre-vote campaign denied",
+	"failed to contact", "failed to heartbeat to", "failed to appendEntries to", "appendEntries rejected",
+	"failed to get previous log", "clearing log suffix", "failed to accept connection",
+	"failed to decode incoming command", "failed to flush response",
+}
 
 // RaftLogger returns a logger for hashicorp/raft and its stores that writes to
 // logger. Their routine messages become debug messages.
@@ -26,9 +34,10 @@ type slogSink struct{ logger *slog.Logger }
 func (s slogSink) Accept(_ string, raftLevel hclog.Level, message string, args ...any) {
 	level := slog.LevelDebug
 	switch {
+	case slices.ContainsFunc(routine, func(start string) bool { return strings.HasPrefix(message, start) }):
 	case raftLevel == hclog.Error:
 		level = slog.LevelError
-	case raftLevel == hclog.Warn && message != electionWarning:
+	case raftLevel == hclog.Warn:
 		level = slog.LevelWarn
 	}
 	ctx := context.Background()

@@ -33,7 +33,7 @@ func open(t *testing.T, id int32, stores Stores) (*node, error) {
 	t.Helper()
 	n := &node{}
 	var err error
-	n.Quorum, err = Open(Config{
+	n.Quorum, err = Open(t.Context(), Config{
 		NodeID: id, Stores: stores, FirstEntry: []byte("^"),
 		Logger: slog.New(slog.NewTextHandler(&n.logged, nil)),
 		Machine: Machine{

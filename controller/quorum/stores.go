@@ -23,17 +23,24 @@ func MemoryStores() Stores {
 // bootstrap forms a quorum of one in empty stores. It makes one write, where
 // raft.BootstrapCluster makes two, and a crash between those leaves stores that
 // can neither elect nor be bootstrapped again.
-func bootstrap(stores Stores, id raft.ServerID, firstEntry []byte) error {
+func bootstrap(stores Stores, node int32, firstEntry []byte) error {
 	used, err := raft.HasExistingState(stores.Log, stores.Stable, stores.Snapshots)
 	if used || err != nil {
 		return err
 	}
-	// A node's address is its id, so that the log outlives a change of host.
-	voters := raft.Configuration{Servers: []raft.Server{{Suffrage: raft.Voter, ID: id, Address: raft.ServerAddress(id)}}}
 	return stores.Log.StoreLogs([]*raft.Log{
-		{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(voters)},
+		firstConfiguration([]int32{node}),
 		{Index: 2, Term: 1, Type: raft.LogCommand, Data: firstEntry},
 	})
+}
+
+func firstConfiguration(voters []int32) *raft.Log {
+	var configuration raft.Configuration
+	for _, node := range voters {
+		id := serverID(node)
+		configuration.Servers = append(configuration.Servers, raft.Server{Suffrage: raft.Voter, ID: id, Address: raft.ServerAddress(id)})
+	}
+	return &raft.Log{Index: 1, Term: 1, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(configuration)}
 }
 
 // soleVoterTerms returns where a sole voter keeps its term and vote: in memory,

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -10,6 +11,9 @@ import (
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/protocol"
 )
+
+// autoCreateTimeoutMillis keeps a lost quorum from holding up the rest of a Metadata reply.
+const autoCreateTimeoutMillis = 2000
 
 // autoCreate makes those of the topics that are missing, and returns once they
 // can be used, which saves the client the retry that Kafka costs it.
@@ -29,7 +33,7 @@ func (h *Handler) autoCreate(ctx context.Context, names []string) {
 	if len(req.Topics) == 0 {
 		return
 	}
-	req.Version = req.MaxVersion()
+	req.Version, req.TimeoutMillis = req.MaxVersion(), autoCreateTimeoutMillis
 	for _, result := range h.controller.CreateTopics(ctx, req).Topics {
 		if result.ErrorCode != 0 && result.ErrorCode != kerr.TopicAlreadyExists.Code && result.ErrorMessage != nil {
 			h.creationFailures.Do(func() { // the client is only told to try again
@@ -40,13 +44,32 @@ func (h *Handler) autoCreate(ctx context.Context, names []string) {
 	h.awaitImage(ctx)
 }
 
+// clusterSize counts every voter as a broker until it has said otherwise, so that
+// the first to start does not make an internal topic for itself alone.
+func (h *Handler) clusterSize() int {
+	cluster, image := h.config.Cluster, h.image()
+	if cluster == nil {
+		return 1
+	} else if cluster.Brokers > 0 {
+		return cluster.Brokers
+	}
+	size := 0
+	for range image.Brokers() {
+		size++
+	}
+	for id := range cluster.Voters {
+		if image.Broker(id) == nil && !slices.Contains(image.Controllers, id) {
+			size++
+		}
+	}
+	return size
+}
+
 func (h *Handler) offsetsTopic() kmsg.CreateTopicsRequestTopic {
 	topic := kmsg.NewCreateTopicsRequestTopic()
 	topic.Topic, topic.NumPartitions = protocol.ConsumerOffsetsTopic, h.config.OffsetsTopicPartitions
 	if topic.ReplicationFactor = h.config.OffsetsTopicReplicationFactor; topic.ReplicationFactor == 0 {
-		for range h.image().Brokers() {
-			topic.ReplicationFactor = min(topic.ReplicationFactor+1, 3)
-		}
+		topic.ReplicationFactor = int16(min(h.clusterSize(), controller.MaxInternalReplicas))
 	}
 	for _, setting := range [][2]string{
 		{"cleanup.policy", "compact"},

@@ -1,6 +1,9 @@
 package api
 
 import (
+	"context"
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -10,7 +13,9 @@ import (
 
 // DeleteRecords v0-2 (KIP-107). The versions differ only in encoding.
 
-func (h *Handler) deleteRecords(req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
+func (h *Handler) deleteRecords(ctx context.Context, req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(req.TimeoutMillis)*time.Millisecond)
+	defer cancel()
 	resp := req.ResponseKind().(*kmsg.DeleteRecordsResponse)
 	image := h.image()
 	for _, asked := range mergeTopics(req.Topics, trimmedTopic) {
@@ -24,7 +29,7 @@ func (h *Handler) deleteRecords(req *kmsg.DeleteRecordsRequest) *kmsg.DeleteReco
 			if i != last[p.Partition] {
 				continue
 			}
-			start, err := h.deleteBefore(image.Topic(asked.Topic), p.Partition, protocol.Offset(p.Offset))
+			start, err := h.deleteBefore(ctx, image.Topic(asked.Topic), p.Partition, protocol.Offset(p.Offset))
 			if err != nil {
 				start = protocol.NoOffset
 			}
@@ -41,7 +46,7 @@ func trimmedTopic(t *kmsg.DeleteRecordsRequestTopic) (string, *[]kmsg.DeleteReco
 	return t.Topic, &t.Partitions
 }
 
-func (h *Handler) deleteBefore(topic *metadata.Topic, index int32, offset protocol.Offset) (protocol.Offset, error) {
+func (h *Handler) deleteBefore(ctx context.Context, topic *metadata.Topic, index int32, offset protocol.Offset) (protocol.Offset, error) {
 	if topic.HasPartition(index) && protocol.IsInternalTopic(topic.Name) {
 		return 0, kerr.InvalidTopicException
 	}
@@ -49,5 +54,9 @@ func (h *Handler) deleteBefore(topic *metadata.Topic, index int32, offset protoc
 	if err != nil {
 		return 0, err
 	}
-	return leader.DeleteRecords(offset)
+	start, err := leader.DeleteRecords(offset)
+	if err != nil {
+		return 0, err
+	}
+	return start, leader.AwaitStart(ctx, start)
 }

@@ -28,7 +28,7 @@ func (h *Handler) describeCluster(from conn.Client, req *kmsg.DescribeClusterReq
 		return resp
 	}
 	image := h.image()
-	resp.ClusterID, resp.ControllerID = image.ClusterID, h.config.NodeID
+	resp.ClusterID, resp.ControllerID = image.ClusterID, h.controllerID(image)
 	for broker := range image.Brokers() {
 		if n, ok := nodeOf(broker, from.Listener); ok && (!broker.Fenced || req.IncludeFencedBrokers) {
 			b := kmsg.NewDescribeClusterResponseBroker()

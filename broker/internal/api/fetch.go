@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/protocol"
@@ -43,6 +45,8 @@ type fetchTarget struct {
 	offset                  protocol.Offset
 	currentEpoch, lastEpoch protocol.LeaderEpoch
 	maxBytes                int32
+	// A follower also gives its log's start, and may give its high watermark.
+	start, highWatermark protocol.Offset
 }
 
 // A fetched is a target and what was found for it.
@@ -53,7 +57,9 @@ type fetched struct {
 	err       error
 	// unknown is an error of the metadata, which does not end the wait for others.
 	unknown bool
-	leader  replica.Leader
+	view    replica.View
+	// nearer, if set, is the follower that the consumer should read from (KIP-392).
+	nearer  *int32
 	records logdir.Range
 	// withheld means that there was room for only a part of the first batch.
 	withheld bool
@@ -84,7 +90,7 @@ func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRe
 // gather reads the partitions, again after each change, until there is enough
 // to answer with or the client's wait is over.
 func (h *Handler) gather(ctx context.Context, req *kmsg.FetchRequest, parts []fetched) {
-	if h.readAll(req, parts) || req.MaxWaitMillis <= 0 {
+	if h.readAll(req, parts, time.Now()) || req.MaxWaitMillis <= 0 {
 		return
 	}
 	// Nothing reads the socket meanwhile, so only this frees that of a client that has gone.
@@ -95,7 +101,7 @@ func (h *Handler) gather(ctx context.Context, req *kmsg.FetchRequest, parts []fe
 		for i := range parts {
 			if p := &parts[i]; p.err == nil {
 				p.records.Release()
-				p.leader.Watch(waker)
+				p.view.Watch(waker, replica.Interest{Appends: isFollower(req), Commits: !isFollower(req) || p.highWatermark != math.MaxInt64})
 			}
 		}
 		select {
@@ -107,40 +113,44 @@ func (h *Handler) gather(ctx context.Context, req *kmsg.FetchRequest, parts []fe
 		}
 		for i := range parts {
 			if p := &parts[i]; p.err == nil {
-				p.leader.Unwatch(waker)
+				p.view.Unwatch(waker)
 			}
 		}
-		done = h.readAll(req, parts) || done
+		done = h.readAll(req, parts, time.Time{}) || done
 	}
 }
 
-// readAll shares the request's bytes out in order, and reports whether to answer now.
-func (h *Handler) readAll(req *kmsg.FetchRequest, parts []fetched) (answer bool) {
+func isFollower(req *kmsg.FetchRequest) bool { return req.ReplicaID >= 0 }
+
+// readAll shares the request's bytes out in order, and reports whether to answer
+// now. Only the first reading has the time of arrival, and counts as a follower's progress.
+func (h *Handler) readAll(req *kmsg.FetchRequest, parts []fetched, arrived time.Time) (answer bool) {
 	image := h.image()
 	maxBytes := int64(min(int(req.MaxBytes), h.config.FetchMaxBytes))
 	var taken, available int64
 	known := false
 	for i := range parts {
 		p := &parts[i]
-		waited := p.leader != replica.Leader{}
+		waited := p.view != replica.View{}
 		*p = fetched{fetchTarget: p.fetchTarget, topicName: p.topicName}
 		topic, err := p.findTopic(image, req.Version >= 13)
 		if err != nil {
-			p.err, p.unknown, answer = err, true, answer || waited
+			p.err, p.unknown, answer = err, true, answer || waited || isFollower(req) && h.config.Cluster != nil
 			continue
 		}
 		known = true
 		limit := min(int64(p.maxBytes), maxBytes-taken)
 		if req.Version >= 13 && topic.ID != p.id {
 			p.err = kerr.InconsistentTopicID
-		} else if p.leader, p.err = h.replicas.Lead(topic, p.index, p.currentEpoch); p.err == nil {
-			p.err = p.read(req, limit, taken == 0)
+		} else if p.err = h.findReplica(req, topic, p); p.err == nil && p.nearer == nil {
+			p.err = p.read(req, limit, taken == 0, arrived)
 		}
 		if p.records.Size > 0 { // Kafka fills the limit with a fragment, which leaves less for the rest
 			taken += max(p.records.Size, min(p.records.Available, limit))
 		}
 		available += max(p.records.Size, min(p.records.Available, int64(p.maxBytes)))
-		answer = answer || p.err != nil || p.diverged || p.records.Sealed
+		answer = answer || p.err != nil || p.diverged || p.records.Sealed || p.nearer != nil ||
+			isFollower(req) && (p.start < p.view.Start || p.highWatermark < p.view.HighWatermark)
 	}
 	return answer || !known || available >= min(int64(req.MinBytes), maxBytes)
 }
@@ -160,26 +170,48 @@ func (p *fetched) findTopic(image *metadata.Image, byID bool) (*metadata.Topic, 
 	return topic, err
 }
 
-func (p *fetched) read(req *kmsg.FetchRequest, maxBytes int64, atLeastOne bool) (err error) {
-	if err := checkIsolation(req.IsolationLevel); err != nil {
-		return err
-	}
-	if req.ReplicaID >= 0 { // a follower that the partition does not have
-		if p.currentEpoch != protocol.NoLeaderEpoch {
-			return kerr.UnknownLeaderEpoch
+// findReplica lets consumers read from a follower from v11 on. One that lacks the
+// offset sends the consumer to the leader, so that only a leader resets anyone.
+func (h *Handler) findReplica(req *kmsg.FetchRequest, topic *metadata.Topic, p *fetched) (err error) {
+	p.view, err = h.replicas.View(topic, p.index, p.currentEpoch)
+	v := &p.view
+	switch isConsumer := !isFollower(req) && req.Version >= 11; {
+	case *v != replica.View{} && !v.IsLeader:
+		if err != nil || !isConsumer || p.offset < v.Start || p.offset > v.End || topic.Partitions[p.index].Leader == metadata.NoLeader {
+			return kerr.NotLeaderForPartition
 		}
-		return kerr.NotLeaderForPartition
+		p.lastEpoch = protocol.NoLeaderEpoch // a follower's own end may be the one that diverges
+	case err != nil:
+		return err
+	case isConsumer && h.config.Cluster != nil && h.config.Cluster.ReadFromFollowers:
+		if id, ok := v.NearestReplica(req.Rack, p.offset); ok {
+			p.nearer = &id
+		}
+	}
+	return checkIsolation(req.IsolationLevel)
+}
+
+func (p *fetched) read(req *kmsg.FetchRequest, maxBytes int64, atLeastOne bool, arrived time.Time) (err error) {
+	follower, limit := controller.Life{ID: req.ReplicaID, Epoch: req.ReplicaState.Epoch}, p.view.HighWatermark
+	if isFollower(req) {
+		if err := p.view.CheckFollower(follower, p.currentEpoch != protocol.NoLeaderEpoch); err != nil {
+			return err
+		}
+		limit = p.view.End
 	}
 	if p.lastEpoch >= 0 {
-		p.divergeEpoch, p.divergeEnd = p.leader.EpochEnd(p.lastEpoch)
-		if p.divergeEnd == protocol.NoOffset || p.offset < p.leader.Start {
+		p.divergeEpoch, p.divergeEnd = p.view.EpochEnd(p.lastEpoch)
+		if p.divergeEnd == protocol.NoOffset || p.offset < p.view.Start {
 			return kerr.OffsetOutOfRange
 		}
 		if p.diverged = p.divergeEpoch < p.lastEpoch || p.divergeEnd < p.offset; p.diverged {
 			return nil
 		}
 	}
-	p.records, err = p.leader.Read(p.offset, maxBytes, atLeastOne)
+	p.records, err = p.view.Read(p.offset, limit, maxBytes, atLeastOne)
+	if err == nil && isFollower(req) && !arrived.IsZero() {
+		p.view.Fetched(follower, p.start, p.offset, arrived)
+	}
 	p.withheld = p.records.Size == 0 && p.records.Available > 0 && maxBytes > 0
 	return err
 }

@@ -61,8 +61,13 @@ func (p *fetched) response(req *kmsg.FetchRequest) kmsg.FetchResponseTopicPartit
 		r.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
 	}
 	if p.err == nil {
-		r.HighWatermark, r.LogStartOffset = int64(p.leader.HighWatermark), int64(p.leader.Start)
+		r.HighWatermark, r.LogStartOffset = int64(p.view.HighWatermark), int64(p.view.Start)
 		r.LastStableOffset = r.HighWatermark
+	} else if isFollower(req) && r.ErrorCode == kerr.OffsetOutOfRange.Code {
+		r.LogStartOffset = int64(p.view.Start) // saves the follower a ListOffsets request
+	}
+	if p.nearer != nil {
+		r.PreferredReadReplica, r.AbortedTransactions = *p.nearer, nil
 	}
 	if p.diverged {
 		r.DivergingEpoch.Epoch, r.DivergingEpoch.EndOffset = int32(p.divergeEpoch), int64(p.divergeEnd)
@@ -73,7 +78,7 @@ func (p *fetched) response(req *kmsg.FetchRequest) kmsg.FetchResponseTopicPartit
 // nameLeaders saves a client that asked the wrong leader a Metadata request (KIP-951).
 // Followers know the addresses already.
 func (h *Handler) nameLeaders(resp *kmsg.FetchResponse, req *kmsg.FetchRequest, listener string) {
-	image := h.image()
+	image := h.controller.Image() // never older than a partition's state
 	for _, t := range resp.Topics {
 		for i := range t.Partitions {
 			p := &t.Partitions[i]

@@ -62,6 +62,7 @@ func requestTargets(req *kmsg.FetchRequest) (parts []fetched) {
 			target := fetchTarget{
 				fetchKey{t.Topic, t.TopicID, p.Partition}, protocol.Offset(p.FetchOffset),
 				protocol.LeaderEpoch(max(p.CurrentLeaderEpoch, -1)), protocol.LeaderEpoch(p.LastFetchedEpoch), p.PartitionMaxBytes,
+				protocol.Offset(p.LogStartOffset), protocol.Offset(p.HighWatermark),
 			}
 			if _, ok := places[target.fetchKey]; !ok {
 				places[target.fetchKey], parts = len(parts), append(parts, fetched{})
@@ -169,14 +170,22 @@ func (p *sessionPartition) tell(result *fetched) bool {
 		p.highWatermark = protocol.NoOffset // so that the recovery is news too
 		return true
 	}
-	moved := p.highWatermark != result.leader.HighWatermark || p.start != result.leader.Start
-	p.highWatermark, p.start = result.leader.HighWatermark, result.leader.Start
-	return moved || result.diverged || result.records.Size > 0
+	moved := p.highWatermark != result.view.HighWatermark || p.start != result.view.Start
+	p.highWatermark, p.start = result.view.HighWatermark, result.view.Start
+	return moved || result.diverged || result.nearer != nil || result.records.Size > 0
+}
+
+// followerSlots keeps consumers from taking the sessions that replication needs.
+func followerSlots(req *kmsg.FetchRequest) int {
+	if isFollower(req) {
+		return 100
+	}
+	return 0
 }
 
 // create returns 0 if there is no room for a session.
 func (ss *fetchSessions) create(req *kmsg.FetchRequest, parts []fetched) int32 {
-	for len(ss.byID) >= ss.slots || ss.partitions+len(parts) > maxSessionPartitions {
+	for len(ss.byID) >= ss.slots+followerSlots(req) || ss.partitions+len(parts) > maxSessionPartitions {
 		oldest := ss.recent.Back()
 		if oldest == nil || time.Since(oldest.Value.(*fetchSession).usedAt) < sessionEvictionAge {
 			return 0

@@ -70,7 +70,7 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 	case *kmsg.OffsetForLeaderEpochRequest:
 		resp = h.offsetForLeaderEpoch(req)
 	case *kmsg.DeleteRecordsRequest:
-		resp = h.deleteRecords(req)
+		resp = h.deleteRecords(ctx, req)
 	case *kmsg.InitProducerIDRequest:
 		resp = h.initProducerID(ctx, req)
 	case *kmsg.CreateTopicsRequest:

@@ -40,7 +40,8 @@ func (h *Handler) nextProducerID(ctx context.Context) (int64, error) {
 	ids.lock <- struct{}{}
 	defer func() { <-ids.lock }()
 	if ids.next == ids.end {
-		first, count, err := h.controller.AllocateProducerIDs(ctx, h.config.NodeID, h.image().Broker(h.config.NodeID).Epoch)
+		life := h.replicas.Life()
+		first, count, err := h.controller.AllocateProducerIDs(ctx, life.ID, life.Epoch)
 		if err != nil {
 			return 0, kerr.CoordinatorLoadInProgress // the one error that every client retries here
 		}

@@ -37,7 +37,7 @@ func (h *Handler) metadata(ctx context.Context, from conn.Client, req *kmsg.Meta
 	}
 	image := h.image()
 	describeBrokers(resp, image, from.Listener)
-	resp.ControllerID = h.config.NodeID // any broker accepts admin writes
+	resp.ControllerID = h.controllerID(image)
 	if req.IncludeClusterAuthorizedOperations {
 		resp.AuthorizedOperations = allClusterOperations
 	}

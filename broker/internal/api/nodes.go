@@ -33,6 +33,19 @@ func nodeOf(broker *metadata.Broker, listener string) (node, bool) {
 	return n, ok
 }
 
+// controllerID is where clients send admin writes. Any broker accepts them, but
+// clients look the id up among the live ones.
+func (h *Handler) controllerID(image *metadata.Image) int32 {
+	if !image.Broker(h.config.NodeID).IsLive() {
+		for broker := range image.Brokers() {
+			if broker.IsLive() {
+				return broker.ID
+			}
+		}
+	}
+	return h.config.NodeID
+}
+
 // liveNode returns the broker with that id, unless it is fenced or lacks the listener.
 func liveNode(image *metadata.Image, id int32, listener string) (node, bool) {
 	broker := image.Broker(id)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -72,10 +73,42 @@ func (h *Handler) produce(from conn.Client, req *kmsg.ProduceRequest) conn.Reply
 	case req.Acks == 0:
 		return conn.Reply{}
 	case len(p.waiting) == 0:
+		if failure != nil {
+			h.nameProduceLeaders(resp, from.Listener)
+		}
 		return conn.Reply{Response: resp}
 	}
 	waiting, deadline := p.waiting, time.Now().Add(time.Duration(req.TimeoutMillis)*time.Millisecond)
-	return conn.Reply{Response: resp, Await: func(ctx context.Context) { awaitCommits(ctx, deadline, waiting) }}
+	return conn.Reply{Response: resp, Await: func(ctx context.Context) {
+		awaitCommits(ctx, deadline, waiting)
+		h.nameProduceLeaders(resp, from.Listener)
+	}}
+}
+
+// nameProduceLeaders sends a producer straight on to the new leader (KIP-951). It
+// asks the controller, whose image is never older than a partition's state.
+func (h *Handler) nameProduceLeaders(resp *kmsg.ProduceResponse, listener string) {
+	image := h.controller.Image()
+	for _, t := range resp.Topics {
+		for i := range t.Partitions {
+			p := &t.Partitions[i]
+			if p.ErrorCode != kerr.NotLeaderForPartition.Code {
+				continue
+			}
+			topic, _ := findTopic(image, t.Topic, t.TopicID, resp.Version >= 13)
+			if !topic.HasPartition(p.Partition) {
+				continue
+			}
+			state := topic.Partitions[p.Partition]
+			p.CurrentLeader.LeaderID, p.CurrentLeader.LeaderEpoch = state.Leader, int32(state.LeaderEpoch)
+			listed := slices.ContainsFunc(resp.Brokers, func(b kmsg.ProduceResponseBroker) bool { return b.NodeID == state.Leader })
+			if n, ok := liveNode(image, state.Leader, listener); ok && !listed {
+				b := kmsg.NewProduceResponseBroker()
+				b.NodeID, b.Host, b.Port, b.Rack = n.id, n.host, n.port, n.rack
+				resp.Brokers = append(resp.Brokers, b)
+			}
+		}
+	}
 }
 
 func producedTopic(t *kmsg.ProduceRequestTopic) (fetchKey, *[]kmsg.ProduceRequestTopicPartition) {

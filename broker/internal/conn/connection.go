@@ -3,6 +3,7 @@ package conn
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,9 @@ const (
 // errHungUp stands for any failure of the socket, which is the client's affair.
 var errHungUp = errors.New("the client has gone")
 
+// ErrNotServing is a reason to close that needs no line in the log.
+var ErrNotServing = errors.New("this node does not serve clients, or not yet")
+
 type connection struct {
 	server *Server
 	socket net.Conn
@@ -50,7 +54,14 @@ func newConnection(s *Server, listener string, socket net.Conn) *connection {
 
 func (c *connection) serve() {
 	c.extendDeadline(c.opened)
-	defer context.AfterFunc(c.server.reading, c.stopReading)()
+	keepReading := context.AfterFunc(c.server.reading, c.stopReading)
+	defer keepReading()
+	if c.isPeer() {
+		if !keepReading() || !c.server.config.Peer(c.server.reading, c.client.Listener, c.socket, c.reader) {
+			c.hangUp()
+		}
+		return
+	}
 	defer context.AfterFunc(c.server.awaiting, c.hangUp)()
 	var err error
 	for err == nil && c.server.reading.Err() == nil {
@@ -60,12 +71,20 @@ func (c *connection) serve() {
 	c.fail(err)
 }
 
+func (c *connection) isPeer() bool {
+	if c.server.config.Peer == nil {
+		return false
+	}
+	prefix, err := c.reader.Peek(protocol.LengthSize + 2)
+	return err == nil && binary.BigEndian.Uint16(prefix[protocol.LengthSize:]) == protocol.PeerKey
+}
+
 func (c *connection) stopReading() { _ = c.socket.SetReadDeadline(time.Unix(0, 1)) }
 
 func (c *connection) hangUp() { _ = c.socket.Close() }
 
 func (c *connection) fail(err error) {
-	if err != nil && !errors.Is(err, errHungUp) {
+	if err != nil && !errors.Is(err, errHungUp) && !errors.Is(err, ErrNotServing) {
 		c.server.complain("closing a connection",
 			"from", c.socket.RemoteAddr().String(), "listener", c.client.Listener, "cause", err)
 	}

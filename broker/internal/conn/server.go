@@ -10,6 +10,7 @@ package conn
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"sync"
@@ -55,6 +56,9 @@ type Config struct {
 	MaxRequestBytes int
 	MaxIdle         time.Duration
 	Logger          *slog.Logger
+	// Peer, if set, is offered each connection that starts with protocol.PeerKey,
+	// and reports whether it has taken the socket over.
+	Peer func(ctx context.Context, listener string, socket net.Conn, frame io.Reader) bool
 }
 
 // A Server serves any number of listeners.

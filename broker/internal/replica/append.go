@@ -52,12 +52,12 @@ func (l *Leader) checkISR() error {
 	p := l.partition
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.checkLeader(l.Epoch) != nil {
+	if p.leading(l.Epoch) == nil {
 		return errNotLeader
 	}
-	if len(p.state.ISR) < p.minISR() {
+	if len(p.state.ISR) < p.state.MinISR {
 		return protocol.Errorf(kerr.NotEnoughReplicas,
-			"%d replicas are in sync, and min.insync.replicas is %d", len(p.state.ISR), p.minISR())
+			"%d replicas are in sync, and min.insync.replicas is %d", len(p.state.ISR), p.state.MinISR)
 	}
 	return nil
 }
@@ -74,7 +74,7 @@ func (l *Leader) committed(end protocol.Offset, waker Waker) (done bool, err err
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// In a later epoch, these offsets may hold another leader's records.
-	if p.checkLeader(l.Epoch) != nil {
+	if p.leading(l.Epoch) == nil {
 		return true, errNotLeader
 	}
 	if p.watermark.offset >= end {
@@ -92,16 +92,20 @@ func (l *Leader) committed(end protocol.Offset, waker Waker) (done bool, err err
 // AwaitCommit waits until the high watermark reaches end. After an error, the
 // records may or may not come to be committed.
 func (l *Leader) AwaitCommit(ctx context.Context, end protocol.Offset) error {
+	return l.await(ctx, func(waker Waker) (bool, error) { return l.committed(end, waker) })
+}
+
+func (l *Leader) await(ctx context.Context, check func(Waker) (done bool, err error)) error {
 	waker := NewWaker()
 	for {
-		if done, err := l.committed(end, waker); done {
+		if done, err := check(waker); done {
 			return err
 		}
 		select {
 		case <-waker:
 		case <-ctx.Done():
 			l.Unwatch(waker)
-			return protocol.Errorf(kerr.RequestTimedOut, "the records were not committed in time: %w", ctx.Err())
+			return protocol.Errorf(kerr.RequestTimedOut, "the in-sync replicas did not follow in time: %w", ctx.Err())
 		}
 	}
 }

@@ -8,6 +8,7 @@ package replica
 
 import (
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -45,32 +46,40 @@ func newSettings(topic config.Topic) *settings {
 // A Partition is this broker's replica of one partition.
 type Partition struct {
 	set *Set
+	id  protocol.PartitionID
 	log *logdir.Log
 
-	mu       sync.Mutex
-	settings *settings
-	state    metadata.Partition
-	// epochStart is the log's end when this broker's leadership began.
-	epochStart protocol.Offset
-	watermark  Watermark
-	deleted    bool
+	mu        sync.Mutex
+	settings  *settings // nil until the first update
+	state     metadata.Partition
+	watermark Watermark
+	deleted   bool
+	// leadership is nil unless this broker leads.
+	leadership *leadership
 }
 
 var errNotLeader = protocol.Errorf(kerr.NotLeaderForPartition, "this broker does not lead the partition")
 
-// update takes on the controller's state, and reports whether the leader epoch changed.
+// update takes on the controller's state, and reports whether the leader epoch
+// changed. The log is told first, so that nothing of the old epoch lands in it later.
 func (p *Partition) update(state metadata.Partition, settings *settings) (newEpoch bool) {
 	p.mu.Lock()
-	newEpoch, epochStart := state.LeaderEpoch != p.state.LeaderEpoch, p.epochStart
+	newEpoch, lead := state.LeaderEpoch != p.state.LeaderEpoch, p.leadership
 	p.mu.Unlock()
 	if newEpoch && state.Leader == p.set.nodeID {
-		epochStart = p.log.BeginEpoch(state.LeaderEpoch)
+		lead = &leadership{epochStart: p.log.BeginEpoch(state.LeaderEpoch), began: time.Now()}
+	} else if newEpoch {
+		lead = nil
+		p.log.Follow(state.LeaderEpoch)
 	}
 	p.mu.Lock()
-	p.state, p.settings, p.epochStart = state, settings, epochStart
 	if newEpoch {
-		p.watermark.wakeAll()
+		p.wakeAll()
 	}
+	if lead != nil && state.PartitionEpoch != p.state.PartitionEpoch {
+		lead.proposal = nil // made or refused, and no copy of it can apply any more
+	}
+	p.state, p.settings, p.leadership = state, settings, lead
 	p.mu.Unlock()
 	p.advance()
 	return newEpoch
@@ -80,74 +89,119 @@ func (p *Partition) delete() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.deleted = true
-	p.watermark.wakeAll()
+	p.wakeAll()
 }
 
-// advance moves the high watermark as far as the replicas allow.
+// wakeAll needs mu.
+func (p *Partition) wakeAll() {
+	p.watermark.wakeAll()
+	if lead := p.leadership; lead != nil {
+		lead.end.wakeAll()
+		lead.lowWatermark.wakeAll()
+	}
+}
+
+// advance acts on a change of the log or of a follower.
 func (p *Partition) advance() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.checkLeader(protocol.NoLeaderEpoch) != nil {
+	p.advanceLocked()
+}
+
+func (p *Partition) advanceLocked() {
+	if p.settings == nil || p.deleted {
 		return
 	}
 	offsets, err := p.log.Offsets()
 	if err != nil {
-		p.watermark.wakeAll()
+		p.wakeAll()
+		if len(p.state.Replicas) > 1 {
+			p.set.damaged.add(p)
+		}
 		return
 	}
-	var ends [8]protocol.Offset
-	inSync := ends[:0]
-	for _, replica := range p.state.ISR {
-		end := offsets.Start // all that is known of a follower until it fetches
-		if replica == p.set.nodeID {
-			end = offsets.Durable
-		}
-		inSync = append(inSync, end)
+	lead := p.leadership
+	if lead == nil {
+		return
 	}
-	p.watermark.Advance(inSync, p.minISR())
+	lead.end.raise(offsets.End)
+	end, start := offsets.Durable, offsets.Start
+	// Until a proposal is settled, the controller may elect from either set (KIP-497).
+	for _, members := range [...][]int32{p.state.ISR, lead.proposal} {
+		for _, id := range members {
+			if id != p.set.nodeID {
+				f := lead.follower(id)
+				end, start = min(end, f.end), min(start, f.start)
+			}
+		}
+	}
+	lead.lowWatermark.raise(start)
+	// Holding still below min ISR is what keeps the replicas that left it eligible (KIP-966).
+	if len(p.state.ISR) >= p.state.MinISR {
+		p.raiseWatermark(end)
+	}
 }
 
-// minISR never exceeds the replication factor, as in Kafka. It needs mu.
-func (p *Partition) minISR() int { return min(p.settings.MinISR, len(p.state.Replicas)) }
+// raiseWatermark needs mu.
+func (p *Partition) raiseWatermark(offset protocol.Offset) {
+	if p.watermark.raise(offset) && len(p.state.Replicas) > 1 { // a sole replica's is its durable end
+		p.log.SetHighWatermark(offset)
+	}
+}
 
-// checkLeader compares the epoch that a client believes in, if any (KIP-320). It needs mu.
-func (p *Partition) checkLeader(epoch protocol.LeaderEpoch) error {
+// checkEpoch compares the epoch that a client believes in, if any (KIP-320). It needs mu.
+func (p *Partition) checkEpoch(epoch protocol.LeaderEpoch) error {
 	switch {
 	case p.deleted:
-		return kerr.UnknownTopicOrPartition
+		return errNotLeader
 	case epoch != protocol.NoLeaderEpoch && epoch < p.state.LeaderEpoch:
 		return kerr.FencedLeaderEpoch
 	case epoch > p.state.LeaderEpoch:
 		return kerr.UnknownLeaderEpoch
-	case p.state.Leader != p.set.nodeID:
-		return errNotLeader
 	}
 	return nil
 }
 
-// A Leader is a partition during one leader epoch of this broker's. Once that
-// ends, nothing done through the Leader is acknowledged.
-type Leader struct {
-	partition *Partition
-	settings  *settings
-	Epoch     protocol.LeaderEpoch
-	// HighWatermark and the other offsets are as they were when the Leader was made.
+// leading returns the leadership of that epoch, or nil if it has ended. It needs mu.
+func (p *Partition) leading(epoch protocol.LeaderEpoch) *leadership {
+	if p.checkEpoch(epoch) != nil {
+		return nil
+	}
+	return p.leadership
+}
+
+// A View is a replica at one moment of one leader epoch, to read from.
+type View struct {
+	partition     *Partition
+	settings      *settings
+	Epoch         protocol.LeaderEpoch
 	HighWatermark protocol.Offset
 	logdir.Offsets
+	IsLeader   bool
 	epochStart protocol.Offset
 }
 
-// Lead returns the partition's leader, if that is this broker in the given
-// epoch. NoLeaderEpoch accepts any.
-func (p *Partition) Lead(epoch protocol.LeaderEpoch) (Leader, error) {
+// A Leader is a view of this broker's leadership. Once its epoch ends, nothing
+// done through the Leader is acknowledged.
+type Leader struct{ View }
+
+// view accepts any epoch for NoLeaderEpoch. If the log is offline, it returns both.
+func (p *Partition) view(epoch protocol.LeaderEpoch) (View, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := p.checkLeader(epoch); err != nil {
-		return Leader{}, err
+	if err := p.checkEpoch(epoch); err != nil {
+		return View{}, err
 	}
 	offsets, err := p.log.Offsets()
-	return Leader{p, p.settings, p.state.LeaderEpoch, max(p.watermark.offset, offsets.Start), offsets, p.epochStart}, err
+	v := View{
+		partition: p, settings: p.settings, Epoch: p.state.LeaderEpoch,
+		HighWatermark: max(p.watermark.offset, offsets.Start), Offsets: offsets, IsLeader: p.leadership != nil,
+	}
+	if v.IsLeader {
+		v.epochStart = p.leadership.epochStart
+	}
+	return v, err
 }
 
 // Settings returns the topic's settings.
-func (l *Leader) Settings() *config.Topic { return &l.settings.Topic }
+func (v *View) Settings() *config.Topic { return &v.settings.Topic }

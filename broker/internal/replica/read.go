@@ -10,10 +10,10 @@ import (
 	"github.com/ottla/ottla/protocol/batch"
 )
 
-// Read finds the committed batches from the one that holds offset. The caller
-// releases the range.
-func (l *Leader) Read(offset protocol.Offset, maxBytes int64, atLeastOne bool) (logdir.Range, error) {
-	return l.partition.log.Read(logdir.Span{From: offset, Limit: l.HighWatermark, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
+// Read finds the batches from the one that holds offset up to limit, which is the
+// high watermark for all but followers. The caller releases the range.
+func (v *View) Read(offset, limit protocol.Offset, maxBytes int64, atLeastOne bool) (logdir.Range, error) {
+	return v.partition.log.Read(logdir.Span{From: offset, Limit: limit, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
 }
 
 // Replay visits every batch of the log, committed or not.
@@ -31,8 +31,8 @@ func (l *Leader) Replay(ctx context.Context, visit func(batch.Batch) error) erro
 }
 
 // EpochEnd returns the highest epoch that is not above the given one, and where it ends.
-func (l *Leader) EpochEnd(epoch protocol.LeaderEpoch) (protocol.LeaderEpoch, protocol.Offset) {
-	return l.partition.log.EpochEnd(epoch)
+func (v *View) EpochEnd(epoch protocol.LeaderEpoch) (protocol.LeaderEpoch, protocol.Offset) {
+	return v.partition.log.EpochEnd(epoch)
 }
 
 // The timestamps by which ListOffsets asks for something other than a time.

@@ -15,6 +15,9 @@ func (s *Set) follow(ctx context.Context) {
 			return
 		case <-s.controller.Updates():
 			s.reconcile()
+		case <-s.discarded.waker:
+			s.reconcile()
+			s.copyAnew(s.discarded.take())
 		}
 	}
 }
@@ -25,18 +28,21 @@ func (s *Set) reconcile() {
 	previous, image := s.applied.Load(), s.controller.Image()
 	var deleted []protocol.UUID
 	var dropped []*metadata.Topic
+	var gone []protocol.PartitionID
 	for before, after := range image.Changes(previous.image) {
 		if after == nil {
 			deleted, dropped = append(deleted, before.ID), append(dropped, before)
 		} else {
-			s.host(after)
+			gone = s.host(after, gone)
 		}
 	}
 	s.applied.Store(&applied{image, make(chan struct{})})
-	var gone []protocol.PartitionID
 	for _, topic := range dropped {
-		gone = s.drop(topic, gone)
+		for i := range topic.Partitions {
+			gone = s.drop(topic, int32(i), gone)
+		}
 	}
+	s.startFollowing()
 	if len(deleted) > 0 {
 		s.hooks.Deleted(deleted...)
 	}
@@ -44,60 +50,106 @@ func (s *Set) reconcile() {
 	s.remove(gone)
 }
 
-func (s *Set) host(topic *metadata.Topic) {
-	settings := newSettings(s.config.Topic(topic.Configs, len(topic.Partitions[0].Replicas)))
+// host updates a topic's partitions, and adds to gone those that have moved away.
+func (s *Set) host(topic *metadata.Topic, gone []protocol.PartitionID) []protocol.PartitionID {
+	settings := newSettings(s.config.Topic(topic.Configs, topic.Partitions[0].ReplicationFactor()))
 	for i, state := range topic.Partitions {
+		id := protocol.PartitionID{Topic: topic.ID, Index: int32(i)}
 		if !slices.Contains(state.Replicas, s.nodeID) {
+			gone = s.drop(topic, id.Index, gone)
 			continue
 		}
-		id := protocol.PartitionID{Topic: topic.ID, Index: int32(i)}
 		p := s.partition(id)
 		if p == nil {
 			p = s.open(id, topic.Name)
 		}
-		if p.update(state, settings) {
-			var leading *Leader
-			if leader, _ := p.Lead(state.LeaderEpoch); leader.partition != nil { // even if its log is offline
-				leading = &leader
-			}
-			s.hooks.Leadership(topic, id.Index, leading)
-		}
+		newEpoch := p.update(state, settings)
 		s.mu.Lock()
 		s.partitions[id] = p
 		s.mu.Unlock()
-	}
-}
-
-func (s *Set) open(id protocol.PartitionID, topic string) *Partition {
-	p := &Partition{set: s}
-	p.state.Leader, p.state.LeaderEpoch = metadata.NoLeader, protocol.NoLeaderEpoch
-	p.log = s.dir.Log(id, topic, p.advance)
-	return p
-}
-
-// drop takes a deleted topic's partitions out of service, and adds them to gone.
-func (s *Set) drop(topic *metadata.Topic, gone []protocol.PartitionID) []protocol.PartitionID {
-	for i := range topic.Partitions {
-		id := protocol.PartitionID{Topic: topic.ID, Index: int32(i)}
-		s.mu.Lock()
-		p := s.partitions[id]
-		delete(s.partitions, id)
-		s.mu.Unlock()
-		if p != nil {
-			p.delete()
-			s.hooks.Leadership(topic, id.Index, nil)
-			gone = append(gone, id)
+		if newEpoch {
+			s.changeRole(topic, p, state)
 		}
 	}
 	return gone
 }
 
-// removeStrays finishes the removals that a crash interrupted. It leaves what the
+func (s *Set) open(id protocol.PartitionID, topic string) *Partition {
+	p := &Partition{set: s, id: id}
+	p.state.Leader, p.state.LeaderEpoch = metadata.NoLeader, protocol.NoLeaderEpoch
+	p.log = s.dir.Log(id, topic, p.advance)
+	p.watermark.offset = p.log.HighWatermark()
+	return p
+}
+
+func (s *Set) changeRole(topic *metadata.Topic, p *Partition, state metadata.Partition) {
+	s.stopFollowing(p.id)
+	var leader *Leader
+	if v, err := p.view(state.LeaderEpoch); v.IsLeader { // even if its log is offline
+		leader = &Leader{v}
+	} else if state.Leader != metadata.NoLeader && err == nil {
+		s.toFollow = append(s.toFollow, p)
+	}
+	if _, err := p.log.Offsets(); err != nil && len(state.Replicas) > 1 {
+		s.damaged.add(p)
+	}
+	s.hooks.Leadership(topic, p.id.Index, leader)
+}
+
+func (s *Set) stopFollowing(id protocol.PartitionID) {
+	for _, f := range s.fetchers {
+		f.remove(id)
+	}
+}
+
+// startFollowing comes after the image is published, which has the leaders' addresses.
+func (s *Set) startFollowing() {
+	for _, p := range s.toFollow {
+		leader := p.state.Leader // only this goroutine changes the state
+		if s.fetchers[leader] == nil {
+			f := newFetcher(s, leader)
+			s.fetchers[leader] = f
+			s.workers.Go(func() { f.run(s.running) })
+		}
+		s.fetchers[leader].add(p, p.state.LeaderEpoch)
+	}
+	s.toFollow = nil
+}
+
+// drop takes a partition out of service, if it is hosted, and adds it to gone.
+func (s *Set) drop(topic *metadata.Topic, index int32, gone []protocol.PartitionID) []protocol.PartitionID {
+	id := protocol.PartitionID{Topic: topic.ID, Index: index}
+	s.mu.Lock()
+	p := s.partitions[id]
+	delete(s.partitions, id)
+	s.mu.Unlock()
+	if p == nil {
+		return gone
+	}
+	p.delete()
+	s.stopFollowing(id)
+	s.hooks.Leadership(topic, index, nil)
+	return append(gone, id)
+}
+
+// copyAnew replaces damaged replicas, which count for nothing any more, with empty ones.
+func (s *Set) copyAnew(partitions []*Partition) {
+	for _, p := range partitions {
+		if topic, _ := s.Image().Partition(p.id); topic != nil && s.partition(p.id) == p {
+			s.logger.Warn("discarding an offline replica, to copy it from the leader", "topic", topic.Name, "partition", p.id.Index)
+			s.remove(s.drop(topic, p.id.Index, nil))
+			s.host(topic, nil)
+		}
+	}
+	s.startFollowing()
+}
+
+// removeStrays removes what was deleted or moved while the broker was down. It leaves what the
 // image has never heard of: metadata from a backup must not cost any records.
 func (s *Set) removeStrays() {
 	var gone []protocol.PartitionID
 	for id, path := range s.dir.Unopened() {
-		if slices.Contains(s.Image().DeletedTopics, id.Topic) {
+		if _, moved := s.Image().Partition(id); moved != nil || slices.Contains(s.Image().DeletedTopics, id.Topic) {
 			gone = append(gone, id)
 		} else if path != "" {
 			s.logger.Warn("leaving a partition that the metadata does not know; restore newer metadata, or remove the folder", "path", path)
@@ -111,6 +163,6 @@ func (s *Set) remove(ids []protocol.PartitionID) {
 		return
 	}
 	if err := s.dir.Remove(ids); err != nil {
-		s.logger.Error("cannot remove a deleted topic's files; the next start tries again", "cause", err)
+		s.logger.Error("cannot remove a partition's files; the next start tries again", "cause", err)
 	}
 }

@@ -22,7 +22,33 @@ func (l *Leader) DeleteRecords(offset protocol.Offset) (protocol.Offset, error) 
 	if offset < 0 || offset > l.HighWatermark {
 		return 0, kerr.OffsetOutOfRange
 	}
-	return max(offset, l.Start), l.partition.log.DeleteBefore(offset)
+	p := l.partition
+	err := p.log.DeleteBefore(offset)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if lead := p.leading(l.Epoch); lead != nil {
+		lead.end.wakeAll() // followers learn the start from their fetches
+	}
+	p.advanceLocked()
+	return max(offset, l.Start), err
+}
+
+// AwaitStart waits until the log of every in-sync replica starts at or after offset.
+func (l *Leader) AwaitStart(ctx context.Context, offset protocol.Offset) error {
+	p := l.partition
+	return l.await(ctx, func(waker Waker) (bool, error) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		lead := p.leading(l.Epoch)
+		if lead == nil {
+			return true, errNotLeader
+		}
+		if _, err := p.log.Offsets(); err != nil || lead.lowWatermark.offset >= offset {
+			return true, err
+		}
+		lead.lowWatermark.watch(waker, offset)
+		return false, nil
+	})
 }
 
 func (s *Set) enforceRetention(ctx context.Context) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,8 @@ type Hooks struct {
 // A Set is every partition that one broker hosts.
 type Set struct {
 	nodeID     int32
+	life       controller.Life
+	dial       func(context.Context, string) (net.Conn, error)
 	config     *config.Config
 	controller *controller.Controller
 	dir        *logdir.Dir
@@ -36,7 +39,18 @@ type Set struct {
 	logger     *slog.Logger
 	codecs     batch.Codecs
 
+	buffers sync.Pool // of *[]byte, for fetchers
+
+	// Partitions with an ISR to propose, with an offline log, and with one to copy anew.
+	proposing, damaged, discarded *backlog
+	// The reconciling goroutine owns these: the fetchers by leader, and the
+	// partitions that have a new leader to be given to.
+	fetchers map[int32]*fetcher
+	toFollow []*Partition
+	begun    chan struct{} // closed once fetchers may write
+
 	applied atomic.Pointer[applied]
+	running context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
@@ -50,20 +64,44 @@ type applied struct {
 	superseded chan struct{}
 }
 
+// Parts are what a set works with.
+type Parts struct {
+	Config     *config.Config
+	Controller *controller.Controller
+	Life       controller.Life
+	Dir        *logdir.Dir
+	Dial       func(ctx context.Context, address string) (net.Conn, error)
+	Hooks      Hooks
+	Logger     *slog.Logger
+}
+
 // Start opens the partitions of the controller's image, which must hold this
-// broker's current registration, and follows the image from then on.
-func Start(cfg *config.Config, ctrl *controller.Controller, dir *logdir.Dir, hooks Hooks, logger *slog.Logger) *Set {
+// broker's registration for this life, and follows the image from then on.
+func Start(parts Parts) (*Set, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Set{
-		nodeID: cfg.NodeID, config: cfg, controller: ctrl, dir: dir, hooks: hooks, logger: logger,
-		stop: stop, partitions: map[protocol.PartitionID]*Partition{},
+		nodeID: parts.Life.ID, life: parts.Life, dial: parts.Dial, config: parts.Config, controller: parts.Controller,
+		dir: parts.Dir, hooks: parts.Hooks, logger: parts.Logger,
+		buffers:   sync.Pool{New: func() any { return new([]byte) }},
+		proposing: newBacklog(), damaged: newBacklog(), discarded: newBacklog(), fetchers: map[int32]*fetcher{},
+		begun: make(chan struct{}), running: ctx, stop: stop, partitions: map[protocol.PartitionID]*Partition{},
 	}
 	s.applied.Store(&applied{superseded: make(chan struct{})})
 	s.reconcile()
 	s.removeStrays()
+	if s.config.Cluster != nil {
+		if err := s.dir.BeginWriting(); err != nil {
+			s.Close()
+			return nil, err
+		}
+		close(s.begun)
+		s.workers.Go(func() { s.proposing.drain(ctx, s.sendProposals) })
+		s.workers.Go(func() { s.damaged.drain(ctx, s.reportDamage) })
+		s.workers.Go(func() { s.watchForLaggards(ctx) })
+	}
 	s.workers.Go(func() { s.follow(ctx) })
 	s.workers.Go(func() { s.enforceRetention(ctx) })
-	return s
+	return s, nil
 }
 
 // Close stops following the image. The logs belong to the directory.
@@ -71,6 +109,9 @@ func (s *Set) Close() {
 	s.stop()
 	s.workers.Wait()
 }
+
+// Life is the registration that the set works under.
+func (s *Set) Life() controller.Life { return s.life }
 
 // Image returns the newest metadata that the set has acted on.
 func (s *Set) Image() *metadata.Image { return s.applied.Load().image }
@@ -89,15 +130,27 @@ func (s *Set) AwaitImage(ctx context.Context, version uint64) {
 // Lead returns a partition of the topic, which may be nil, if this broker leads
 // it in the given epoch. NoLeaderEpoch accepts any.
 func (s *Set) Lead(topic *metadata.Topic, index int32, epoch protocol.LeaderEpoch) (Leader, error) {
+	v, err := s.View(topic, index, epoch)
+	if v.partition != nil && !v.IsLeader {
+		return Leader{}, errNotLeader
+	}
+	return Leader{v}, err
+}
+
+// View is Lead for any replica.
+func (s *Set) View(topic *metadata.Topic, index int32, epoch protocol.LeaderEpoch) (View, error) {
 	if !topic.HasPartition(index) {
-		return Leader{}, kerr.UnknownTopicOrPartition
+		return View{}, kerr.UnknownTopicOrPartition
 	}
 	p := s.partition(protocol.PartitionID{Topic: topic.ID, Index: index})
 	if p == nil {
-		return Leader{}, errNotLeader
+		return View{}, errNotLeader
 	}
-	return p.Lead(epoch)
+	return p.view(epoch)
 }
+
+// Size returns the bytes of the replica's log.
+func (v *View) Size() int64 { return v.partition.log.Size() }
 
 func (s *Set) partition(id protocol.PartitionID) *Partition {
 	s.mu.RLock()

@@ -20,8 +20,8 @@ func (w Waker) wake() {
 	}
 }
 
-// A Watermark is the offset below which every in-sync replica holds the log.
-// It only moves forward. Its owner's lock guards it.
+// A Watermark is an offset that rises, and those who wait for it to. Its owner's
+// lock guards it.
 type Watermark struct {
 	offset  protocol.Offset
 	waiters []waiter
@@ -32,13 +32,12 @@ type waiter struct {
 	offset protocol.Offset
 }
 
-// Advance raises the watermark to the lowest durable end of the in-sync
-// replicas. It holds still while they are too few (KIP-966).
-func (w *Watermark) Advance(inSync []protocol.Offset, minISR int) {
-	if len(inSync) < max(minISR, 1) || slices.Min(inSync) <= w.offset {
-		return
+// raise reports whether the watermark moved.
+func (w *Watermark) raise(offset protocol.Offset) bool {
+	if offset <= w.offset {
+		return false
 	}
-	w.offset = slices.Min(inSync)
+	w.offset = offset
 	w.waiters = slices.DeleteFunc(w.waiters, func(waiter waiter) bool {
 		reached := waiter.offset <= w.offset
 		if reached {
@@ -46,6 +45,7 @@ func (w *Watermark) Advance(inSync []protocol.Offset, minISR int) {
 		}
 		return reached
 	})
+	return true
 }
 
 // watch wakes waker once, when the watermark reaches offset.
@@ -68,22 +68,38 @@ func (w *Watermark) wakeAll() {
 	w.waiters = nil
 }
 
-// Watch wakes waker when the high watermark passes the Leader's, the epoch
-// ends or the log goes offline. Pair it with Unwatch.
-func (l *Leader) Watch(waker Waker) {
-	p := l.partition
+// An Interest is what ends a fetch's wait.
+type Interest struct {
+	Commits bool // a rise of the high watermark
+	Appends bool // a rise of a leader's end or start
+}
+
+// Watch wakes waker when the replica has moved on from the view, the epoch ends
+// or the log goes offline. Pair it with Unwatch.
+func (v *View) Watch(waker Waker, interest Interest) {
+	p := v.partition
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if _, err := p.log.Offsets(); err != nil || p.checkLeader(l.Epoch) != nil {
+	if offsets, err := p.log.Offsets(); err != nil || p.checkEpoch(v.Epoch) != nil || interest.Appends && offsets.Start != v.Start {
 		waker.wake()
 		return
 	}
-	p.watermark.watch(waker, l.HighWatermark+1)
+	if interest.Commits {
+		p.watermark.watch(waker, v.HighWatermark+1)
+	}
+	if interest.Appends && p.leadership != nil {
+		p.leadership.end.watch(waker, v.End+1)
+	}
 }
 
 // Unwatch undoes Watch.
-func (l *Leader) Unwatch(waker Waker) {
-	l.partition.mu.Lock()
-	defer l.partition.mu.Unlock()
-	l.partition.watermark.unwatch(waker)
+func (v *View) Unwatch(waker Waker) {
+	p := v.partition
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.watermark.unwatch(waker)
+	if lead := p.leadership; lead != nil {
+		lead.end.unwatch(waker)
+		lead.lowWatermark.unwatch(waker)
+	}
 }

@@ -1,0 +1,145 @@
+// Package peer opens and accepts the connections that carry Raft and the
+// controller's calls. They share a listener with Kafka's protocol: the first
+// frame has a key of its own, and says who is calling whom in which cluster.
+// A Node is safe for concurrent use.
+package peer
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/ottla/ottla/controller/quorum"
+	"github.com/ottla/ottla/protocol"
+)
+
+const (
+	maxGreetingBytes = 4096
+	greetingTimeout  = 2 * time.Second
+)
+
+// A greeting is the first frame in either direction.
+type greeting struct {
+	Cluster string `json:"cluster,omitempty"` // unknown to a new node
+	From    int32  `json:"from"`
+	To      int32  `json:"to"`
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// A Node is this end of the connections.
+type Node struct {
+	id        int32
+	listeners []string
+	dial      func(ctx context.Context, address string) (net.Conn, error)
+	logger    *slog.Logger
+	incoming  chan net.Conn
+	cluster   atomic.Pointer[string]
+	refusals  rate.Sometimes
+}
+
+// NewNode returns a node that accepts peers on the named listeners only.
+func NewNode(id int32, listeners []string, dial func(context.Context, string) (net.Conn, error), logger *slog.Logger) *Node {
+	n := &Node{id: id, listeners: listeners, dial: dial, logger: logger, incoming: make(chan net.Conn)}
+	n.refusals.Interval = 10 * time.Second
+	n.SetCluster("")
+	return n
+}
+
+// SetCluster makes the node refuse those of any other cluster.
+func (n *Node) SetCluster(id string) { n.cluster.Store(&id) }
+
+// Network is the node as the quorum uses it.
+func (n *Node) Network() quorum.Network { return quorum.Network{Dial: n.open, Incoming: n.incoming} }
+
+func (n *Node) open(ctx context.Context, node int32, address string) (net.Conn, error) {
+	socket, err := n.dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	var answer greeting
+	if err = greet(socket, greeting{Cluster: *n.cluster.Load(), From: n.id, To: node}); err == nil {
+		answer, err = readGreeting(socket)
+	}
+	if err == nil && answer.Refusal != "" {
+		err = &quorum.RefusedError{Reason: fmt.Sprintf("the node at %s refuses this one: %s", address, answer.Refusal)}
+	}
+	if !stop() || err != nil {
+		_ = socket.Close()
+		return nil, errors.Join(err, ctx.Err())
+	}
+	return socket, nil
+}
+
+// Accept is a conn.Config's Peer. The caller sends nothing more until it is
+// answered, so no byte of its own is left behind in frame.
+func (n *Node) Accept(ctx context.Context, listener string, socket net.Conn, frame io.Reader) bool {
+	_ = socket.SetDeadline(time.Now().Add(greetingTimeout))
+	hello, err := readGreeting(frame)
+	if err != nil {
+		return false
+	}
+	refusal := n.refusal(listener, hello)
+	if refusal != "" {
+		n.refusals.Do(func() { n.logger.Warn("refusing a node", "from", socket.RemoteAddr().String(), "cause", refusal) })
+	}
+	if greet(socket, greeting{Refusal: refusal}) != nil || refusal != "" || socket.SetDeadline(time.Time{}) != nil {
+		return false
+	}
+	select {
+	case n.incoming <- socket:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (n *Node) refusal(listener string, hello greeting) string {
+	switch cluster := *n.cluster.Load(); {
+	case !slices.Contains(n.listeners, listener):
+		return fmt.Sprintf("the listener %s is for clients; give controller.quorum.voters the controller or inter-broker listener", listener)
+	case cluster != "" && hello.Cluster != "" && cluster != hello.Cluster:
+		return fmt.Sprintf("node %d belongs to cluster %q, and node %d to cluster %q; check the data directory and controller.quorum.voters",
+			hello.From, hello.Cluster, n.id, cluster)
+	case hello.To != n.id:
+		return fmt.Sprintf("node %d took this address for node %d's, and it is node %d's; check controller.quorum.voters", hello.From, hello.To, n.id)
+	}
+	return ""
+}
+
+func greet(socket net.Conn, g greeting) error {
+	body, err := json.Marshal(g)
+	if err == nil {
+		frame := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint32(nil, uint32(2+len(body))), protocol.PeerKey)
+		_, err = socket.Write(append(frame, body...))
+	}
+	return err
+}
+
+func readGreeting(r io.Reader) (g greeting, err error) {
+	var head struct {
+		Size uint32
+		Key  uint16
+	}
+	if err := binary.Read(r, binary.BigEndian, &head); err != nil {
+		return g, fmt.Errorf("no Ottla node with controller.quorum.voters answers there: %w", err)
+	}
+	if head.Key != protocol.PeerKey || head.Size < 2 || head.Size > maxGreetingBytes {
+		return g, errors.New("what answers there is no Ottla node")
+	}
+	body := make([]byte, head.Size-2)
+	if _, err := io.ReadFull(r, body); err != nil {
+		return g, err
+	}
+	return g, json.Unmarshal(body, &g)
+}

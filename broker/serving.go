@@ -1,0 +1,73 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/broker/internal/api"
+	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/peer"
+)
+
+// peerListeners names those on which other nodes may send Raft and the controller's calls.
+func (b *Broker) peerListeners() (names []string) {
+	cluster := b.config.Cluster
+	if cluster.ControllerListener != nil {
+		names = append(names, cluster.ControllerListener.Name)
+	}
+	if cluster.IsBroker && (!cluster.IsController || cluster.ControllerListener == nil) {
+		names = append(names, cluster.InterBrokerListener)
+	}
+	return names
+}
+
+// servePeers opens the listeners that the node needs in order to get ready. Until
+// it is, a client that finds one has its connection closed, and tries elsewhere.
+func (b *Broker) servePeers(ctx context.Context) error {
+	cfg := b.config
+	config := conn.Config{MaxRequestBytes: cfg.MaxRequestBytes, MaxIdle: cfg.ConnectionsMaxIdle, Logger: b.options.Logger}
+	var names []string
+	if cfg.Cluster != nil {
+		identity, _ := b.dir.Identity()
+		names = b.peerListeners()
+		b.peers = peer.NewNode(cfg.NodeID, names, b.options.Network.Dial, b.options.Logger)
+		b.peers.SetCluster(cmp.Or(identity.ClusterID, cfg.ClusterID))
+		config.Peer = b.peers.Accept
+	}
+	b.server = conn.NewServer(config, b.handle)
+	return b.serve(ctx, func(l *listener) bool { return slices.Contains(names, l.Name) })
+}
+
+func (b *Broker) serveClients(ctx context.Context) error {
+	if b.isBroker() {
+		b.handler.Store(api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.options.Logger))
+	}
+	return b.serve(ctx, func(*listener) bool { return true })
+}
+
+func (b *Broker) serve(ctx context.Context, wanted func(*listener) bool) error {
+	for _, l := range b.listeners {
+		if l.serving || !wanted(l) {
+			continue
+		}
+		if err := l.open(ctx); err != nil {
+			return err
+		}
+		for _, socket := range l.sockets {
+			b.server.Serve(l.Name, socket)
+		}
+		l.serving = true
+	}
+	return nil
+}
+
+func (b *Broker) handle(ctx context.Context, from conn.Client, req kmsg.Request) conn.Reply {
+	handler, cluster := b.handler.Load(), b.config.Cluster
+	if handler == nil || cluster != nil && cluster.ControllerListener != nil && cluster.ControllerListener.Name == from.Listener {
+		return conn.Reply{Close: conn.ErrNotServing}
+	}
+	return handler.Handle(ctx, from, req)
+}

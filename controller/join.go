@@ -1,0 +1,154 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/ottla/ottla/controller/metadata"
+	"github.com/ottla/ottla/controller/quorum"
+	"github.com/ottla/ottla/protocol"
+)
+
+// MaxInternalReplicas is the most replicas that an internal topic takes by itself.
+const MaxInternalReplicas = 3
+
+// A Registration is a broker's account of itself as it starts.
+type Registration struct {
+	Broker metadata.Broker
+	// Lossy means that its logs may lack what they held when it was last in sync.
+	Lossy bool
+	// Ends says what a lossy broker's logs hold now.
+	Ends []LogEnd
+}
+
+// A LogEnd is the last epoch and the end offset of one log.
+type LogEnd struct {
+	ID    protocol.PartitionID
+	Epoch protocol.LeaderEpoch
+	End   protocol.Offset
+}
+
+// Join registers a broker, fenced, and returns once Image holds that
+// registration. It waits for as long as the cluster has no quorum.
+func (c *Controller) Join(ctx context.Context, registration Registration) (Life, error) {
+	// A predecessor on another disk may have died just now, and hold its session
+	// through a change of leader.
+	patience := 3 * c.config.Cluster.SessionTimeout / c.config.Cluster.HeartbeatInterval
+	for ; ; patience-- {
+		a, err := c.insist(ctx, call{Register: &registration})
+		if !errors.Is(err, kerr.DuplicateBrokerRegistration) || patience <= 0 {
+			return Life{registration.Broker.ID, a.Number}, err
+		}
+		if !quorum.Sleep(ctx, c.config.Cluster.HeartbeatInterval) {
+			return Life{}, ctx.Err()
+		}
+	}
+}
+
+// Sync returns once Image holds all that was committed before the call, after
+// which a voter that had lost its log may vote again.
+func (c *Controller) Sync(ctx context.Context, isBroker bool) error {
+	if _, err := c.insist(ctx, call{Sync: &syncCall{c.config.NodeID, isBroker}}); err != nil || !c.quorum.CatchingUp() {
+		return err
+	}
+	return c.quorum.CaughtUp()
+}
+
+// insist asks until a leader answers.
+func (c *Controller) insist(ctx context.Context, req call) (answer, error) {
+	for {
+		a, err := c.askAndSee(ctx, req)
+		if ctx.Err() != nil {
+			return a, ctx.Err()
+		}
+		if !errors.Is(err, kerr.RequestTimedOut) {
+			return a, err
+		}
+		c.config.Logger.Warn("waiting for the controllers", "cause", err)
+	}
+}
+
+type syncCall struct {
+	Node     int32
+	IsBroker bool
+}
+
+func (c *Controller) sync(ctx context.Context, call *syncCall) error {
+	return c.enqueue(ctx, &operation{then: c.quorum.Barrier, decide: func(image *metadata.Image) []metadata.Record {
+		if call.IsBroker || slices.Contains(image.Controllers, call.Node) {
+			return nil
+		}
+		return []metadata.Record{{NoteController: &call.Node}}
+	}})
+}
+
+func (c *Controller) register(ctx context.Context, reg *Registration) (epoch int64, err error) {
+	self := reg.Broker
+	refusal, err := submit(ctx, c, func(image *metadata.Image) ([]metadata.Record, error) {
+		previous := image.Broker(self.ID)
+		if previous != nil && previous.Incarnation == self.Incarnation {
+			return nil, nil
+		}
+		// The same directory cannot be in use twice: it has a lock.
+		if previous.IsLive() && previous.DirectoryID != self.DirectoryID && c.holdsSession(self.ID) {
+			return nil, protocol.Errorf(kerr.DuplicateBrokerRegistration,
+				"node id %d is in use by the broker at %s; give this node another node.id", self.ID, previous.PeerAddress)
+		}
+		r := newRevision(image, c.config.Policy)
+		r.register(reg, c.config.Cluster.GrowInternalTopics)
+		return r.records, nil
+	})
+	if err = cmp.Or(err, refusal); err != nil {
+		return 0, err
+	}
+	registered := c.Image().Broker(self.ID)
+	if registered == nil || registered.Incarnation != self.Incarnation {
+		return 0, protocol.Errorf(kerr.NotController, "the registration of broker %d has been replaced", self.ID)
+	}
+	c.sessions.renew(self.ID)
+	return registered.Epoch, c.onLoop(ctx, func() error { return c.quorum.Observe(self.ID, self.PeerAddress) })
+}
+
+// register ends the broker's earlier life, if any. It leaves every ISR, and what
+// it may count as afterwards depends on what has become of its logs.
+func (r *revision) register(reg *Registration, growInternalTopics bool) {
+	self, previous := reg.Broker, r.image.Broker(reg.Broker.ID)
+	self.Epoch, self.Fenced, self.Stopped = r.image.LastBrokerEpoch+1, true, false
+	r.putBroker(self)
+	wiped := previous == nil || previous.DirectoryID != self.DirectoryID
+	ends := map[protocol.PartitionID]LogEnd{}
+	for _, end := range reg.Ends {
+		ends[end.ID] = end
+	}
+	r.changeHosted(self.ID, func(id protocol.PartitionID, e *edit) {
+		if !wiped && !reg.Lossy {
+			return
+		}
+		others := keep(e.Survivors, func(s metadata.Survivor) bool { return s.Broker != self.ID })
+		counted := slices.Contains(e.ISR, self.ID) || slices.Contains(e.Eligible, self.ID) || len(others) < len(e.Survivors)
+		if e.lost, e.Survivors = []int32{self.ID}, others; counted && !wiped {
+			end, ok := ends[id]
+			if !ok {
+				end.Epoch = protocol.NoLeaderEpoch
+			}
+			e.Survivors = append(others, metadata.Survivor{Broker: self.ID, Epoch: end.Epoch, End: end.End})
+		}
+	})
+	if offsets := r.image.Topic(protocol.ConsumerOffsetsTopic); offsets != nil && previous == nil && growInternalTopics {
+		r.addReplica(offsets, self.ID)
+	}
+}
+
+func (r *revision) addReplica(topic *metadata.Topic, broker int32) {
+	for i := range topic.Partitions {
+		r.change(topic, int32(i), func(e *edit) {
+			if len(e.Replicas) < MaxInternalReplicas && len(e.Removing) == 0 && !slices.Contains(e.Replicas, broker) {
+				e.Replicas, e.Adding = append(slices.Clip(e.Replicas), broker), append(slices.Clip(e.Adding), broker)
+			}
+		})
+	}
+}
