@@ -40,6 +40,12 @@ func (l *Log) Append(b batch.Batch, epoch protocol.LeaderEpoch, rolling Rolling,
 	if epoch < l.epochs.latest() {
 		return Appended{}, protocol.Errorf(kerr.NotLeaderForPartition, "leader epoch %d has ended", epoch)
 	}
+	// As in Kafka, a batch rolls a full segment even if it is then refused, or is a
+	// duplicate. A failure counts only for a batch that is to be written.
+	var writeErr error
+	if s := l.active(); s != nil && s.isFull(b, rolling, nowMs) {
+		writeErr = l.roll()
+	}
 	earlier, err := l.producers.check(b)
 	if err == nil {
 		err = l.checkDeferred(b)
@@ -51,17 +57,20 @@ func (l *Log) Append(b batch.Batch, epoch protocol.LeaderEpoch, rolling Rolling,
 		return Appended{earlier.base, earlier.base + protocol.Offset(b.Count()), earlier.maxTimestamp, true}, nil
 	}
 	b.Stamp(l.end, epoch)
-	if err := l.write(b, rolling, nowMs); err != nil {
-		l.dir.reportWriteFailure(err)
+	if writeErr == nil {
+		writeErr = l.write(b, nowMs)
+	}
+	if writeErr != nil {
+		l.dir.reportWriteFailure(writeErr)
 		l.noteDeferred(b, nowMs)
-		return Appended{}, storageError(err)
+		return Appended{}, storageError(writeErr)
 	}
 	delete(l.deferred, b.ProducerID())
 	return Appended{b.BaseOffset(), b.NextOffset(), b.MaxTimestamp(), false}, nil
 }
 
-func (l *Log) write(b batch.Batch, rolling Rolling, nowMs int64) error {
-	if s := l.active(); s == nil || s.isFull(b, rolling, nowMs) {
+func (l *Log) write(b batch.Batch, nowMs int64) error {
+	if l.active() == nil {
 		if err := l.roll(); err != nil {
 			return err
 		}
