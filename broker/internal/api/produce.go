@@ -141,12 +141,15 @@ func (p *production) screen(topic *metadata.Topic, index int32, records []byte) 
 	if !topic.HasPartition(index) {
 		return nil, kerr.UnknownTopicOrPartition
 	}
+	if p.req.Version < 7 { // this comes before any fault in what follows the first batch
+		if first, _, _ := batch.Cut(records); first != nil && first.Codec() == batch.Zstd {
+			return nil, protocol.Errorf(kerr.UnsupportedCompressionType, "zstd needs Produce v7 or later")
+		}
+	}
 	b, err := batch.Only(records)
 	switch {
 	case err != nil:
 		return nil, err
-	case b.Codec() == batch.Zstd && p.req.Version < 7:
-		return nil, protocol.Errorf(kerr.UnsupportedCompressionType, "zstd needs Produce v7 or later")
 	case p.req.Acks < acksAll || p.req.Acks > 1:
 		return nil, kerr.InvalidRequiredAcks
 	case b.IsTransactional():
