@@ -96,7 +96,10 @@ func (p *process) Write(text []byte) (int, error) {
 // which whoever waits for the reply finds out.
 func (p *process) send(ctx context.Context, req request) {
 	p.mu.Lock()
-	p.reply, p.output = reply{}, nil
+	if p.reply.done { // what a new program has said may be why it could not start
+		p.output = nil
+	}
+	p.reply = reply{}
 	p.mu.Unlock()
 	defer context.AfterFunc(ctx, p.kill)() // the pipe may be full
 	_ = json.NewEncoder(p.input).Encode(req)
