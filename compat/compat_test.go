@@ -1,7 +1,9 @@
 package compat
 
 import (
+	"context"
 	"encoding/xml"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -12,13 +14,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/session"
 	"github.com/ottla/ottla/testing/kafkatest"
 )
 
 func TestSomebodysOwnBrokerIsLeftAsItWas(t *testing.T) {
 	address := kafkatest.Start(t, kafkatest.Topic("theirs", 2)).Addr()
 	suite := Suite{Scenarios: scenarios.All(), FranzTests: true, Progress: func(string) {}}
-	report, err := suite.Run(t.Context(), External(address))
+	report, err := suite.Run(t.Context(), External("no-port, "+address))
 	if err != nil || report.Count(Failed) > 0 {
 		t.Fatal(err, report.Markdown())
 	}
@@ -36,6 +39,27 @@ func TestSomebodysOwnBrokerIsLeftAsItWas(t *testing.T) {
 	groups, groupsErr := kadm.NewClient(client).ListGroups(t.Context())
 	if !slices.Equal(topics.Names(), []string{"theirs"}) || len(groups) > 0 || topicsErr != nil || groupsErr != nil {
 		t.Errorf("left the topics %q and the groups %q: %v, %v", topics.Names(), groups.Groups(), topicsErr, groupsErr)
+	}
+}
+
+func TestAnInterruptedRunNamesWhatItLeftBehind(t *testing.T) {
+	address := kafkatest.Start(t, kafkatest.Setting("delete.topic.enable", "false")).Addr()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var topic string
+	suite := Suite{Progress: func(string) {}, Scenarios: []scenarios.Scenario{{Name: "fetch/every-version", Run: func(s *session.Session) {
+		topic = s.CreateTopic("t", 1)
+		interrupt()
+	}}}}
+	_, err := suite.Run(ctx, External(address))
+	if left, ok := errors.AsType[*session.CleanUpError](err); !ok || left.Prefix+"t" != topic {
+		t.Errorf("left %s, with the error %v", topic, err)
+	}
+}
+
+func TestOttlaIsNotTakenForTheReference(t *testing.T) {
+	if scenarios.CheckReference(t.Context(), kafkatest.Start(t).Addr()) == nil {
+		t.Error("it was")
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ottla/ottla/compat/clients"
 	"github.com/ottla/ottla/compat/scenarios"
 )
 
@@ -51,6 +52,7 @@ func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
 		"KGO_SEEDS="+target.Bootstrap, "KGO_TEST_RF="+strconv.Itoa(min(target.Brokers, 3)), "KGO_TEST_RECORDS="+strconv.Itoa(franzRecords))
 	var stderr strings.Builder
 	test.Dir, test.Stderr, test.WaitDelay = dir, &stderr, time.Second
+	clients.KillChildrenToo(test)
 	output, err := test.Output()
 	ran := parseGoTest(output)
 	if len(ran) == 0 || err != nil && !slices.ContainsFunc(ran, func(r Result) bool { return r.Status == Failed }) {

@@ -3,7 +3,6 @@ package compat
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -52,6 +51,8 @@ type Result struct {
 	// KafkaRefuses marks what an old client cannot do on Apache Kafka 4.
 	KafkaRefuses bool
 	Elapsed      time.Duration
+	// CleanUp is why the check could not remove what it made, or nil.
+	CleanUp *session.CleanUpError
 }
 
 // A Suite is what to run.
@@ -73,10 +74,12 @@ func (s *Suite) Steps() int {
 	return len(s.Scenarios) + len(s.Clients)
 }
 
-// Run runs the suite. Its error means that the target cannot be reached at all.
+// Run runs the suite. Its error means that the target cannot be reached at all,
+// or that the run was interrupted, and then names what may be left behind.
 func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
-	if _, err := session.Run(ctx, target.Bootstrap, func(*session.Session) {}); err != nil {
-		return nil, fmt.Errorf("no Kafka broker answers at %s, in plaintext: %w", target.Bootstrap, err)
+	target, err := target.reach(ctx)
+	if err != nil {
+		return nil, err
 	}
 	results := runEach(s.Scenarios, scenariosAtOnce, func(sc scenarios.Scenario) []Result {
 		defer s.Progress(sc.Name)
@@ -90,7 +93,14 @@ func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
 		results = append(results, runFranzTests(ctx, target, s.Checkout)...)
 		s.Progress(FranzTests)
 	}
-	return &Report{target.Name, results}, ctx.Err()
+	if err = ctx.Err(); err != nil { // nobody prints the report of such a run
+		for _, r := range results {
+			if r.CleanUp != nil {
+				err = errors.Join(err, r.CleanUp)
+			}
+		}
+	}
+	return &Report{target.Name, results}, err
 }
 
 func runEach[T any](items []T, atOnce int, run func(T) []Result) []Result {
@@ -113,6 +123,7 @@ func runScenario(ctx context.Context, target *Target, sc scenarios.Scenario) Res
 		r.Status, r.Detail = Skipped, "it changes more than its own topics and groups"
 	} else if err := errors.Join(ctx.Err(), sc.Check(ctx, target.Bootstrap, target.Broker)); err != nil {
 		r.Status, r.Detail = Failed, err.Error()
+		r.CleanUp, _ = errors.AsType[*session.CleanUpError](err)
 	}
 	r.Elapsed = time.Since(began)
 	return r
@@ -123,10 +134,10 @@ func (s *Suite) runClient(ctx context.Context, target *Target, c clients.Client)
 		clients.Passed: Passed, clients.Failed: Failed, clients.NotRun: NotRun, clients.Absent: Skipped, clients.Refused: Refused,
 	}
 	options := clients.Options{
-		Dir: filepath.Join(s.Checkout, "compat", "clients"), Bootstrap: target.Bootstrap, IsKafka: target.Broker == scenarios.Kafka,
+		Dir: filepath.Join(s.Checkout, "compat", "clients"), Bootstrap: target.Bootstrap, Broker: target.Broker,
 	}
 	for _, r := range c.Run(ctx, options) {
-		results = append(results, Result{Clients, c.Name + " " + c.Version, r.Check, statuses[r.Status], r.Detail, r.KafkaRefuses, r.Elapsed})
+		results = append(results, Result{Clients, c.Name + " " + c.Version, r.Check, statuses[r.Status], r.Detail, r.KafkaRefuses, r.Elapsed, r.CleanUp})
 	}
 	return results
 }

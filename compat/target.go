@@ -5,13 +5,16 @@ package compat
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/ottla/ottla/broker"
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/session"
 	"github.com/ottla/ottla/controller/quorum"
 	"github.com/ottla/ottla/testing/reference"
 )
@@ -29,9 +32,25 @@ type Target struct {
 	Close func() error
 }
 
-// External returns a target that somebody else runs.
+// External returns a target that somebody else runs, at addresses that commas separate.
 func External(bootstrap string) *Target {
 	return &Target{Name: bootstrap, Bootstrap: bootstrap, Close: func() error { return nil }}
+}
+
+// reach narrows a list of addresses to the first that answers, since not every
+// client library takes a list.
+func (t *Target) reach(ctx context.Context) (*Target, error) {
+	var failures error
+	for address := range strings.SplitSeq(t.Bootstrap, ",") {
+		reached := *t
+		reached.Bootstrap = strings.TrimSpace(address)
+		_, err := session.Run(ctx, reached.Bootstrap, func(*session.Session) {})
+		if err == nil {
+			return &reached, nil
+		}
+		failures = errors.Join(failures, err)
+	}
+	return nil, fmt.Errorf("no Kafka broker answers at %s, in plaintext: %w", t.Bootstrap, failures)
 }
 
 // StartKafka starts Apache Kafka, and installs it first if need be.

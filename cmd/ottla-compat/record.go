@@ -9,6 +9,7 @@ import (
 
 	"github.com/ottla/ottla/compat"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/testing/reference"
 )
 
 const scenariosDir = "compat/scenarios"
@@ -58,6 +59,8 @@ func withBoth(cmd *cobra.Command, bootstrap string, do func(kafka, ottla *compat
 		if kafka, err = compat.StartKafka(cmd.Context(), 1); err != nil {
 			return err
 		}
+	} else if err := scenarios.CheckReference(cmd.Context(), bootstrap); err != nil {
+		return fmt.Errorf("--kafka-server: %s does not answer as Apache Kafka %s: %w", bootstrap, reference.Version, err)
 	}
 	defer func() { err = errors.Join(err, kafka.Close()) }()
 	ottla, err := compat.StartOttla(cmd.Context(), cmd.ErrOrStderr())

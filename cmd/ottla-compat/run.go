@@ -37,7 +37,7 @@ func newRunCommand() *cobra.Command {
 		RunE:         func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
 	f := cmd.Flags()
-	f.StringVar(&flags.bootstrap, "bootstrap-server", "", "check the broker at `HOST:PORT`, touching only topics and groups of the suite's own")
+	f.StringVar(&flags.bootstrap, "bootstrap-server", "", "check the broker at `HOST:PORT[,...]`, touching only topics and groups of the suite's own")
 	f.BoolVar(&flags.kafka, "kafka", false, "check Apache Kafka, which proves the checks")
 	f.IntVar(&flags.brokers, "brokers", 1, "the size of the cluster to start")
 	f.StringVar(&flags.scenario, "scenario", "", "run the scenarios whose names match this `regexp`")
@@ -78,8 +78,10 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	switch {
 	case report.Count(compat.Failed) > 0:
 		return errors.New("some checks failed")
-	case report.Count(compat.NotRun) > 0 && (os.Getenv("CI") != "" || report.Count(compat.Passed) == 0):
+	case report.Count(compat.NotRun) > 0 && os.Getenv("CI") != "":
 		return errors.New("some checks were not run")
+	case report.Count(compat.Passed) == 0:
+		return errors.New("no check passed")
 	}
 	return nil
 }

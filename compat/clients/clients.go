@@ -17,6 +17,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/session"
 )
 
 // checkTimeout leaves room for the slowest defaults on a busy machine: a
@@ -32,7 +35,7 @@ const (
 	Failed         // Detail has the reason and the program's output
 	NotRun         // a toolchain is missing; Detail says what to install
 	Absent         // the library lacks the feature
-	Refused        // Kafka 4 refuses this old client, and the target is Kafka
+	Refused        // Kafka 4 refuses this old client, and so did the target
 )
 
 // A Result is the outcome of one check with one client.
@@ -43,6 +46,8 @@ type Result struct {
 	// KafkaRefuses marks, on every target, a check that cannot pass on Kafka 4.
 	KafkaRefuses bool
 	Elapsed      time.Duration
+	// CleanUp is why the check could not remove what it made, or nil.
+	CleanUp *session.CleanUpError
 }
 
 // A Client is one version of one library.
@@ -65,8 +70,9 @@ type Options struct {
 	// Dir is compat/clients in a checkout.
 	Dir       string
 	Bootstrap string
-	// IsKafka says that the target is Apache Kafka 4, which must refuse what it is known to.
-	IsKafka bool
+	// Broker says what becomes of an old client: Kafka must refuse what it is known
+	// to, Ottla must not, and an unknown broker may.
+	Broker scenarios.Broker
 }
 
 // Run installs the client unless the cache has it, and returns one result for
@@ -91,7 +97,7 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 			if err == nil && !slices.Contains(c.lacks, check.name) {
 				err = runTrial(ctx, check, &trial{client: c, opts: opts, programs: programs}, timeout)
 			}
-			results[i] = c.judge(check.name, err, opts.IsKafka)
+			results[i] = c.judge(check.name, err, opts.Broker)
 			results[i].Elapsed = time.Since(start)
 			return nil
 		})
@@ -100,17 +106,18 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 	return results
 }
 
-func (c Client) judge(check string, err error, isKafka bool) Result {
+func (c Client) judge(check string, err error, broker scenarios.Broker) Result {
 	refusal, refuses := c.refusals[check]
 	result := Result{Check: check, KafkaRefuses: refuses}
+	result.CleanUp, _ = errors.AsType[*session.CleanUpError](err)
 	switch {
 	case slices.Contains(c.lacks, check):
 		result.Status, result.Detail = Absent, fmt.Sprintf("%s %s does not have it", c.Name, c.Version)
 	case errors.Is(err, errNoToolchain):
 		result.Status, result.Detail = NotRun, err.Error()
-	case refuses && isKafka && err == nil:
+	case refuses && broker == scenarios.Kafka && err == nil:
 		result.Status, result.Detail = Failed, "it passed, though Kafka 4 is declared to refuse it: "+refusal.reason
-	case refuses && isKafka && strings.Contains(err.Error(), refusal.symptom):
+	case refuses && broker != scenarios.Ottla && err != nil && result.CleanUp == nil && strings.Contains(err.Error(), refusal.symptom):
 		result.Status, result.Detail = Refused, refusal.reason
 	case err != nil:
 		result.Status, result.Detail = Failed, err.Error()

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ottla/ottla/compat/scenarios"
 )
 
 func TestMissingToolchainIsNotRun(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	for _, client := range All() {
-		results := client.Run(t.Context(), Options{Dir: ".", IsKafka: true})
+		results := client.Run(t.Context(), Options{Dir: ".", Broker: scenarios.Kafka})
 		for i, check := range Checks() {
 			got, want := results[i], NotRun
 			if slices.Contains(client.lacks, check) {
@@ -29,17 +31,20 @@ func TestMissingToolchainIsNotRun(t *testing.T) {
 func TestOnlyTheDeclaredRefusalIsExcused(t *testing.T) {
 	client := Client{refusals: map[string]refusal{"admin": {"it is old", "EOF"}}}
 	for _, c := range []struct {
-		err     error
-		isKafka bool
-		want    Status
+		err    error
+		broker scenarios.Broker
+		want   Status
 	}{
-		{errors.New("create: EOF"), true, Refused},
-		{errors.New("timed out"), true, Failed},
-		{nil, true, Failed},
-		{errors.New("create: EOF"), false, Failed},
-		{nil, false, Passed},
+		{errors.New("create: EOF"), scenarios.Kafka, Refused},
+		{errors.New("timed out"), scenarios.Kafka, Failed},
+		{nil, scenarios.Kafka, Failed},
+		{errors.New("create: EOF"), scenarios.Ottla, Failed},
+		{nil, scenarios.Ottla, Passed},
+		{errors.New("create: EOF"), scenarios.Unknown, Refused},
+		{errors.New("timed out"), scenarios.Unknown, Failed},
+		{nil, scenarios.Unknown, Passed},
 	} {
-		if got := client.judge("admin", c.err, c.isKafka); got.Status != c.want || !got.KafkaRefuses {
+		if got := client.judge("admin", c.err, c.broker); got.Status != c.want || !got.KafkaRefuses {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}

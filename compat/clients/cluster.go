@@ -112,7 +112,7 @@ func (c *cluster) clean(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, cleanTimeout)
 	defer cancel()
 	if err := await(ctx, func() error { return errors.Join(c.deleteGroups(ctx), c.deleteTopic(ctx)) }); err != nil {
-		return fmt.Errorf("cannot remove the topics and groups named %s*: %w", c.prefix, err)
+		return &session.CleanUpError{Prefix: c.prefix, Err: err}
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// killChildrenToo makes the end of a command's context kill all that it started.
-func killChildrenToo(cmd *exec.Cmd) {
+// KillChildrenToo makes the end of a command's context kill all that it started.
+func KillChildrenToo(cmd *exec.Cmd) {
 	cmd.Cancel = func() error { return exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(cmd.Process.Pid)).Run() }
 }

@@ -22,7 +22,7 @@ const (
 func command(ctx context.Context, dir string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir, cmd.WaitDelay = dir, 5*time.Second
-	killChildrenToo(cmd)
+	KillChildrenToo(cmd)
 	return cmd
 }
 

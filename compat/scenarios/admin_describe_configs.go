@@ -1,7 +1,10 @@
 package scenarios
 
 import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	op "github.com/ottla/ottla/compat/generate"
+	"github.com/ottla/ottla/compat/session"
 )
 
 func describeConfigsScenarios() []Scenario {
@@ -16,6 +19,12 @@ func describeConfigsScenarios() []Scenario {
 				"cleanup.policy=delete", "preallocate=FALSE", "flush.ms= +07", "min.cleanable.dirty.ratio=1e-4", "min.insync.replicas=1",
 			}},
 			op.DescribeConfigs{V: 4, Resources: "topic:a", Keys: "cleanup.policy preallocate flush.ms min.cleanable.dirty.ratio min.insync.replicas", Synonyms: true}),
+		{Name: "describe-configs/an-empty-list-of-keys", Run: func(s *session.Session) {
+			r, req := kmsg.NewDescribeConfigsRequestResource(), kmsg.NewPtrDescribeConfigsRequest()
+			r.ResourceType, r.ResourceName, r.ConfigNames = kmsg.ConfigResourceTypeTopic, s.CreateTopic("a", 1), []string{}
+			req.Version, req.Resources = 4, append(req.Resources, r)
+			s.Do(req)
+		}},
 		// A broker without a name stands for the cluster's defaults.
 		scripted("describe-configs/broker",
 			op.DescribeConfigs{V: 4, Resources: "broker:", Synonyms: true},

@@ -100,8 +100,9 @@ func Differences() []Difference {
 			Scenarios: []string{"describe-configs/settings-not-built"},
 		},
 		{
-			What: "A waiting JoinGroup or SyncGroup is answered when its member sends another, and a waiting SyncGroup when its member is removed",
-			Why:  "Kafka never answers these, which blocks their connections",
+			What:      "A waiting JoinGroup or SyncGroup is answered when its member sends another, and a waiting SyncGroup when its member is removed",
+			Why:       "Kafka never answers these, which blocks their connections",
+			Scenarios: []string{"join-group/sent-again-while-waiting", "sync-group/sent-again-while-waiting", "sync-group/removed-while-waiting"},
 		},
 		{
 			What:      "A protocol that one JoinGroup names twice counts once",

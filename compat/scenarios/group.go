@@ -8,7 +8,7 @@ import (
 
 func groupScenarios() []Scenario {
 	return slices.Concat(findCoordinatorScenarios(), joinGroupScenarios(), staticMemberScenarios(), syncGroupScenarios(), leaveGroupScenarios(),
-		offsetCommitScenarios(), offsetFetchScenarios(), offsetDeleteScenarios(), groupAdminScenarios(), groupTimeoutScenarios())
+		offsetCommitScenarios(), offsetFetchScenarios(), offsetDeleteScenarios(), groupAdminScenarios(), groupTimeoutScenarios(), waitingScenarios())
 }
 
 // stableWith makes a Stable group of the members, of which the first leads.

@@ -12,8 +12,7 @@ func leaveGroupScenarios() []Scenario {
 			return steps{op.JoinGroup{V: 3, Member: "x", Restart: true}, leave, leave}
 		})),
 		scripted("leave-group/no-group",
-			op.LeaveGroup{V: 2, Members: "x"}, op.LeaveGroup{V: 5, Members: "x /i"}, op.LeaveGroup{V: 5},
-			op.LeaveGroup{V: 2, Members: "x", Group: op.NoGroup}, op.LeaveGroup{V: 5, Members: "x", Group: op.NoGroup}),
+			op.LeaveGroup{V: 2, Members: "x"}, op.LeaveGroup{V: 5, Members: "x /i"}, op.LeaveGroup{V: 5}),
 		scripted("leave-group/leader-hands-over", stableWith("x", "y"),
 			op.LeaveGroup{V: 5, Members: "x"}, op.Heartbeat{V: 4, Member: "y"}, op.Rejoin{V: 9}),
 		scripted("leave-group/ends-a-rebalance", stableWith("x"), op.JoinGroup{V: 3, Member: "y"}, op.LeaveGroup{V: 5, Members: "x"}),

@@ -1,9 +1,12 @@
 package scenarios
 
 import (
+	"context"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/protocol"
 )
 
 func apiVersionsScenarios() []Scenario {
@@ -11,22 +14,22 @@ func apiVersionsScenarios() []Scenario {
 		// Produce is listed from v0, though served from v3, or old librdkafka does not compress.
 		logScenario("api-versions/every-version", func(s logScript) {
 			for version := range logVersions(0, 5) {
-				s.DoPart(apiVersionsAt(version), keepLogAPIs)
+				s.DoPart(apiVersionsAt(version), keepServedAPIs)
 			}
 		}),
 		// The answer has v0's layout, and the client tries again on the same connection.
 		logScenario("api-versions/a-future-version-is-told-the-range", func(s logScript) {
 			s.Do(apiVersionsAt(6))
 			s.Do(apiVersionsAt(32767))
-			s.DoPart(apiVersionsAt(5), keepLogAPIs)
+			s.DoPart(apiVersionsAt(5), keepServedAPIs)
 		}),
 		logScenario("api-versions/software-names", func(s logScript) {
 			for _, text := range []string{"", "a b", "-a", "a.", "a_b", "A-1.b"} {
 				name, version := apiVersionsAt(3), apiVersionsAt(4)
 				name.ClientSoftwareName, version.ClientSoftwareVersion = text, text
 				s.Note("%q", text)
-				s.DoPart(name, keepLogAPIs)
-				s.DoPart(version, keepLogAPIs)
+				s.DoPart(name, keepServedAPIs)
+				s.DoPart(version, keepServedAPIs)
 			}
 		}),
 		logScenario("api-versions/cluster-and-node-must-both-match", func(s logScript) {
@@ -34,16 +37,11 @@ func apiVersionsScenarios() []Scenario {
 				for _, node := range []int32{-1, 9999, s.Home()} {
 					req := apiVersionsAt(5)
 					req.ClusterID, req.NodeID = cluster, node
-					s.DoPart(req, keepLogAPIs)
+					s.DoPart(req, keepServedAPIs)
 				}
 			}
 		}),
-		logScenario("api-versions/all-that-is-advertised", func(s logScript) {
-			s.DoPart(apiVersionsAt(4), func(response kmsg.Response) {
-				resp := response.(*kmsg.ApiVersionsResponse)
-				resp.FinalizedFeaturesEpoch = min(resp.FinalizedFeaturesEpoch, 1) // it counts every change to the cluster
-			})
-		}),
+		allThatIsAdvertised(),
 	}
 }
 
@@ -53,13 +51,33 @@ func apiVersionsAt(version int16) *kmsg.ApiVersionsRequest {
 	return req
 }
 
-// keepLogAPIs leaves the rest, and the features, to all-that-is-advertised.
-func keepLogAPIs(response kmsg.Response) {
-	kept := []kmsg.Key{
-		kmsg.Produce, kmsg.Fetch, kmsg.ListOffsets, kmsg.Metadata, kmsg.ApiVersions,
-		kmsg.DeleteRecords, kmsg.InitProducerID, kmsg.OffsetForLeaderEpoch, kmsg.DescribeCluster,
+func allThatIsAdvertised() Scenario {
+	return logScenario("api-versions/all-that-is-advertised", func(s logScript) {
+		s.DoPart(apiVersionsAt(4), func(response kmsg.Response) {
+			resp := response.(*kmsg.ApiVersionsResponse)
+			resp.FinalizedFeaturesEpoch = min(resp.FinalizedFeaturesEpoch, 1) // it counts every change to the cluster
+		})
+	})
+}
+
+// CheckReference fails unless the broker advertises just what the recorded Kafka did.
+func CheckReference(ctx context.Context, bootstrap string) error {
+	return allThatIsAdvertised().Check(ctx, bootstrap, Kafka)
+}
+
+// keepServedAPIs leaves what differs on purpose to all-that-is-advertised: other
+// APIs, the features, and the lowest version where Ottla serves ZooKeeper-era ones.
+func keepServedAPIs(response kmsg.Response) {
+	served := map[int16]bool{}
+	for api := range protocol.APIs() {
+		served[api.Key.Int16()] = true
 	}
 	resp := response.(*kmsg.ApiVersionsResponse)
-	resp.ApiKeys = slices.DeleteFunc(resp.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool { return !slices.Contains(kept, kmsg.Key(api.ApiKey)) })
+	resp.ApiKeys = slices.DeleteFunc(resp.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool { return !served[api.ApiKey] })
+	for i, api := range resp.ApiKeys {
+		if slices.Contains([]kmsg.Key{kmsg.OffsetCommit, kmsg.CreateTopics, kmsg.DeleteTopics, kmsg.DescribeConfigs}, kmsg.Key(api.ApiKey)) {
+			resp.ApiKeys[i].MinVersion = 0
+		}
+	}
 	resp.SupportedFeatures, resp.FinalizedFeatures, resp.FinalizedFeaturesEpoch = nil, nil, -1
 }

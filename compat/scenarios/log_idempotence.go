@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"math"
+	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -51,6 +52,25 @@ func idempotenceScenarios() []Scenario {
 			s.CreateTopic("negative", 1)
 			s.produce("negative", sent(-2, 0), sent(-1, 3), sent(-1, 3), sent(-1, 9), sent(0, 5))
 		}),
+		// A fetch ends with its segment, which shows where the log rolled.
+		logScenario("idempotence/a-batch-that-is-not-stored-rolls-a-full-segment", func(s logScript) {
+			for topic, sequence := range []int32{0, 5} { // a duplicate, and a gap
+				name, large := strconv.Itoa(topic), sent(0, sequence, 1)
+				large.Padding = 300
+				s.CreateTopic(name, 1, "internal.segment.bytes=400")
+				s.produce(name, sent(0, 0, 1), large, recordsAt(2))
+				s.fetch(name, 0, 1)
+			}
+		}),
+		scripted("idempotence/a-refused-batch-among-others-rolls-a-full-segment",
+			generate.LogTopic{Name: "b", Partitions: 1, Configs: []string{"internal.segment.bytes=400"}},
+			generate.Produce{Version: 3, Writes: logWrites{{Topic: "b", Batch: recordsAt(1002)}}},
+			generate.Produce{Version: 9, Acks: 1, Writes: logWrites{{Topic: "b", Batch: recordsAt(1022)}}},
+			generate.Produce{Version: 7, Writes: logWrites{{Topic: "b", Batch: logBatch{Times: []int64{1006}, Nulls: true, Producer: 1}}}},
+			generate.Produce{Version: 12, Writes: logWrites{{Topic: "b", Batch: sent(0, 1, 1026, 1000, 1011)}}},
+			generate.Produce{Version: 11, Writes: logWrites{{Topic: "b", Batch: logBatch{Times: []int64{1004, 1015, 1021, 1013}, Codec: "xerial", Producer: 1, Sequence: 9}}}},
+			generate.Produce{Version: 6, Writes: logWrites{{Topic: "b", Batch: recordsAt(1029)}}},
+			generate.Fetch{Version: 8, Isolation: 1, Reads: logReads{{Topic: "b"}}}),
 		logScenario("idempotence/a-producer-outlives-its-records", func(s logScript) {
 			s.CreateTopic("t", 1)
 			s.produce("t", sent(0, 0), sent(0, 1))

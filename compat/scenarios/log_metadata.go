@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/compat/generate"
+	"github.com/ottla/ottla/compat/session"
 )
 
 func metadataScenarios() []Scenario {
@@ -36,11 +37,9 @@ func metadataScenarios() []Scenario {
 			s.run(generate.Metadata{Version: 13, IDs: []string{""}})
 		}),
 		logScenario("metadata/invalid-names", func(s logScript) {
-			names := []string{"", ".", "..", s.Topic("a b"), s.Topic(strings.Repeat("x", 250))}
-			s.Do(metadataOf(1, true, names...))
-			s.Do(metadataOf(13, true, names...))
-			s.Do(metadataOf(13, false, names...))
+			askToCreate(s.Session, s.Topic("a b"), s.Topic(strings.Repeat("x", 250)))
 		}),
+		{Name: "metadata/reserved-names", ClusterWide: true, Run: func(s *session.Session) { askToCreate(s, "", ".", "..") }},
 		// Versions below 4 have no flag, and create.
 		logScenario("metadata/creates-a-topic-if-allowed", func(s logScript) {
 			s.Ask(metadataOf(4, false, s.Topic("forbidden")))
@@ -67,6 +66,12 @@ func metadataScenarios() []Scenario {
 			}
 		}),
 	}
+}
+
+func askToCreate(s *session.Session, names ...string) {
+	s.Do(metadataOf(1, true, names...))
+	s.Do(metadataOf(13, true, names...))
+	s.Do(metadataOf(13, false, names...))
 }
 
 func metadataOf(version int16, create bool, topics ...string) *kmsg.MetadataRequest {

@@ -70,6 +70,12 @@ func produceBatchScenarios() []Scenario {
 		}),
 		logScenario("produce/flawed-batches", func(s logScript) { s.produceFlawed("", generate.Flaws("")...) }),
 		logScenario("produce/flawed-compressed-batches", func(s logScript) { s.produceFlawed("gzip", generate.Flaws("gzip")...) }),
+		logScenario("produce/zstd-is-refused-before-a-second-batch", func(s logScript) {
+			s.CreateTopic("t", 1)
+			for _, version := range []int16{3, 7} {
+				s.run(generate.Produce{Version: version, Acks: 2, Writes: logWrites{{Topic: "t", Batch: logBatch{Codec: "zstd", Flaw: "two batches"}}}})
+			}
+		}),
 		logScenario("produce/a-changed-batch-loses-odd-attributes", func(s logScript) {
 			s.CreateTopic("rewritten", 1, "compression.type=uncompressed")
 			s.CreateTopic("stamped", 1, "message.timestamp.type=LogAppendTime")
@@ -83,11 +89,7 @@ func produceBatchScenarios() []Scenario {
 			s.produce("t", logBatch{Producer: 1, Epoch: -1})
 		}),
 		logScenario("produce/null-records", func(s logScript) {
-			conn := s.Connect()
-			s.Check(conn.Send(wire.Produce(s.CreateTopic("t", 1), 0, 1, logBatch{Flaw: "null"}.Bytes())))
-			s.Check(conn.SetReadDeadline(time.Now().Add(2 * time.Second)))
-			_, err := conn.Read(make([]byte, 1))
-			s.Note("answered: %t", err == nil)
+			s.Send(wire.Produce(s.CreateTopic("t", 1), 0, 1, logBatch{Flaw: "null"}.Bytes())).AwaitWithin(patience)
 		}),
 		logScenario("produce/misnumbered-records", func(s logScript) {
 			s.produceFlawed("", "misnumbered records")

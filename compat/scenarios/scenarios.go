@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rogpeppe/go-internal/diff"
 
@@ -27,6 +28,9 @@ type Scenario struct {
 	// so must not run against somebody's own broker.
 	ClusterWide bool
 }
+
+// patience is how long a scenario waits before it records that there was no answer.
+const patience = 2 * time.Second
 
 // All returns every scenario.
 func All() []Scenario { return slices.Concat(logScenarios(), adminScenarios(), groupScenarios()) }

@@ -192,21 +192,49 @@ func (s *Session) cleanUp() {
 	if len(s.topics) > 0 {
 		req := kmsg.NewPtrDeleteTopicsRequest()
 		req.Version, req.TopicNames = 4, slices.Collect(maps.Keys(s.topics))
-		s.Ask(req)
+		for _, t := range s.Ask(req).(*kmsg.DeleteTopicsResponse).Topics {
+			err = errors.Join(err, unlessAbsent("topic", *t.Topic, t.ErrorCode, kerr.UnknownTopicOrPartition, kerr.InvalidTopicException))
+		}
 	}
 	s.Check(err)
 }
 
+// unlessAbsent is the error of a deletion, unless it says that there was nothing to delete.
+func unlessAbsent(kind, name string, code int16, absent ...error) error {
+	if err := kerr.ErrorForCode(code); err != nil && !slices.Contains(absent, err) {
+		return fmt.Errorf("delete the %s %q: %w", kind, name, err)
+	}
+	return nil
+}
+
+// removeGroup tries again while the group is not empty, as a join may be under way.
 func (s *Session) removeGroup(group string) {
-	describe, leave, remove := kmsg.NewPtrDescribeGroupsRequest(), kmsg.NewPtrLeaveGroupRequest(), kmsg.NewPtrDeleteGroupsRequest()
-	describe.Groups, remove.Groups, leave.Version, leave.Group = []string{group}, []string{group}, 3, group
+	remove := kmsg.NewPtrDeleteGroupsRequest()
+	remove.Groups = []string{group}
+	var code int16
+	s.Until("the group "+group+" to be empty", func() bool {
+		s.evict(group)
+		code = s.Ask(remove).(*kmsg.DeleteGroupsResponse).Groups[0].ErrorCode
+		return code != kerr.NonEmptyGroup.Code
+	})
+	s.Check(unlessAbsent("group", group, code, kerr.GroupIDNotFound, kerr.InvalidGroupID))
+}
+
+// evict also gives back unused member ids, which would hold a rebalance open.
+func (s *Session) evict(group string) {
+	describe, leave := kmsg.NewPtrDescribeGroupsRequest(), kmsg.NewPtrLeaveGroupRequest()
+	describe.Groups, leave.Version, leave.Group = []string{group}, 3, group
+	ids := slices.Clone(s.offeredIDs[group])
 	for _, member := range s.Ask(describe).(*kmsg.DescribeGroupsResponse).Groups[0].Members {
+		ids = append(ids, member.MemberID)
+	}
+	slices.Sort(ids)
+	for _, id := range slices.Compact(ids) {
 		m := kmsg.NewLeaveGroupRequestMember()
-		m.MemberID = member.MemberID
+		m.MemberID = id
 		leave.Members = append(leave.Members, m)
 	}
 	if len(leave.Members) > 0 {
 		s.Ask(leave)
 	}
-	s.Ask(remove)
 }

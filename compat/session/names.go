@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -30,7 +31,7 @@ func (n *names) of(kind string, id any) string {
 }
 
 // learn names a topic's id after the topic, since responses list topics in any order.
-func (s *Session) learn(response kmsg.Response) {
+func (s *Session) learn(req kmsg.Request, response kmsg.Response) {
 	note := func(topic string, id [16]byte) {
 		if short, ours := strings.CutPrefix(topic, s.prefix); ours && id != [16]byte{} {
 			s.names.topicIDs[topic] = id
@@ -54,6 +55,9 @@ func (s *Session) learn(response kmsg.Response) {
 		}
 	case *kmsg.JoinGroupResponse:
 		s.normalise(resp.MemberID)
+		if group := req.(*kmsg.JoinGroupRequest).Group; resp.ErrorCode == kerr.MemberIDRequired.Code {
+			s.offeredIDs[group] = append(s.offeredIDs[group], resp.MemberID)
+		}
 	}
 }
 

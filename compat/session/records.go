@@ -1,28 +1,58 @@
 package session
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // renderRecords reads a record set with franz-go's code, not the broker's own.
-// It leaves out a last batch that is cut short, as every client does.
+// It leaves out the start of a further batch, as every client does, and shows
+// any other remainder.
 func (s *Session) renderRecords(data []byte) string {
 	if data == nil {
 		return "null"
 	}
 	var batches []string
-	for {
+	var next int64
+	for len(data) > 0 {
 		b := kmsg.NewRecordBatch()
 		if b.ReadFrom(data) != nil {
-			return "[" + strings.Join(batches, " ") + "]"
+			if len(batches) == 0 || !startsBatch(data, next) {
+				batches = append(batches, fmt.Sprintf("<%d stray bytes>", len(data)))
+			}
+			break
 		}
-		size := 12 + int(b.Length)
+		size := lengthEnd + int(b.Length)
 		batches, data = append(batches, s.renderBatch(&b, data[:size])), data[size:]
+		next = b.FirstOffset + int64(b.LastOffsetDelta) + 1
 	}
+	return "[" + strings.Join(batches, " ") + "]"
+}
+
+// Places in a batch's header.
+const (
+	offsetEnd = 8
+	lengthEnd = 12
+	magicAt   = 16
+	headerEnd = 61
+)
+
+// startsBatch reports whether data, as far as it goes, is a batch at offset that is cut short.
+func startsBatch(data []byte, offset int64) bool {
+	if !bytes.HasPrefix(kbin.AppendInt64(nil, offset), data[:min(len(data), offsetEnd)]) {
+		return false
+	}
+	if len(data) < lengthEnd {
+		return true
+	}
+	size := lengthEnd + int(int32(binary.BigEndian.Uint32(data[offsetEnd:])))
+	return size >= headerEnd && size > len(data) && (len(data) <= magicAt || data[magicAt] == 2)
 }
 
 func (s *Session) renderBatch(b *kmsg.RecordBatch, data []byte) string {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"net"
@@ -22,14 +23,49 @@ import (
 // wording names the fields that hold a broker's own prose.
 var wording = []string{"ErrorMessage", "Documentation"}
 
-// ordered names the lists of structs whose order means something.
-var ordered = []string{"ConfigSynonyms", "ErrorRecords", "AbortedTransactions"}
+// unordered names the elements of the lists that Kafka takes from hash tables, or
+// shuffles. Every other list keeps its order.
+var unordered = []string{
+	"ProduceResponseTopic", "ProduceResponseTopicPartition", "ListOffsetsResponseTopic", "ListOffsetsResponseTopicPartition",
+	"DeleteRecordsResponseTopic", "DeleteRecordsResponseTopicPartition",
+	"MetadataResponseBroker", "MetadataResponseTopic", "MetadataResponseTopicPartition", "DescribeClusterResponseBroker",
+	"ApiVersionsResponseSupportedFeature", "ApiVersionsResponseFinalizedFeature",
+	"CreatePartitionsResponseTopic", "DeleteTopicsResponseTopic", "CreateTopicsResponseTopicConfig", "DescribeConfigsResponseResourceConfig",
+	"JoinGroupResponseMember", "DescribeGroupsResponseGroupMember", "ListGroupsResponseGroup",
+}
 
 // nodeFields hold broker ids.
 var nodeFields = []string{"NodeID", "ControllerID", "Leader", "LeaderID", "Replicas", "ISR", "OfflineReplicas"}
 
-func (s *Session) render(resp kmsg.Response) string {
+func (s *Session) render(req kmsg.Request, resp kmsg.Response) string {
+	if fetch, ok := req.(*kmsg.OffsetFetchRequest); ok {
+		s.sortAllOffsets(fetch, resp.(*kmsg.OffsetFetchResponse))
+	}
 	return s.renderStruct(reflect.ValueOf(resp).Elem())
+}
+
+// sortAllOffsets sorts the answer to a request for all of a group's offsets, which
+// comes from hash tables. Offsets that are asked for by name keep their order.
+func (s *Session) sortAllOffsets(req *kmsg.OffsetFetchRequest, resp *kmsg.OffsetFetchResponse) {
+	if req.Topics == nil {
+		slices.SortFunc(resp.Topics, func(a, b kmsg.OffsetFetchResponseTopic) int { return cmp.Compare(a.Topic, b.Topic) })
+		for _, t := range resp.Topics {
+			slices.SortFunc(t.Partitions, func(a, b kmsg.OffsetFetchResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
+		}
+	}
+	for _, g := range resp.Groups {
+		if !slices.ContainsFunc(req.Groups, func(asked kmsg.OffsetFetchRequestGroup) bool { return asked.Group == g.Group && asked.Topics == nil }) {
+			continue
+		}
+		slices.SortFunc(g.Topics, func(a, b kmsg.OffsetFetchResponseGroupTopic) int {
+			return cmp.Compare(a.Topic+s.renderID(a.TopicID), b.Topic+s.renderID(b.TopicID))
+		})
+		for _, t := range g.Topics {
+			slices.SortFunc(t.Partitions, func(a, b kmsg.OffsetFetchResponseGroupTopicPartition) int {
+				return cmp.Compare(a.Partition, b.Partition)
+			})
+		}
+	}
 }
 
 func (s *Session) renderStruct(v reflect.Value) string {
@@ -42,6 +78,8 @@ func (s *Session) renderStruct(v reflect.Value) string {
 		case name == "Version" || slices.Contains(wording, name) || name == "Port" && s.isBrokersAddress(v):
 		case name == "Host" && s.isBrokersAddress(v):
 			fields = append(fields, "<its address>")
+		case name == "ResourceName" && s.isBrokerResource(v):
+			fields = append(fields, name+":<broker>")
 		case name == "UnknownTags":
 			if tags := field.Interface().(kmsg.Tags); tags.Len() > 0 {
 				fields = append(fields, fmt.Sprintf("UnknownTags:%d", tags.Len()))
@@ -66,6 +104,12 @@ func (s *Session) isBrokersAddress(v reflect.Value) bool {
 	id, host, port := v.FieldByName("NodeID"), v.FieldByName("Host"), v.FieldByName("Port")
 	return id.IsValid() && host.IsValid() && port.IsValid() &&
 		s.brokers[int32(id.Int())] == net.JoinHostPort(host.String(), strconv.Itoa(int(port.Int())))
+}
+
+func (s *Session) isBrokerResource(v reflect.Value) bool {
+	kind := kmsg.ConfigResourceType(v.FieldByName("ResourceType").Int())
+	return (kind == kmsg.ConfigResourceTypeBroker || kind == kmsg.ConfigResourceTypeBrokerLogger) &&
+		slices.ContainsFunc(s.Nodes(), func(id int32) bool { return strconv.Itoa(int(id)) == v.FieldByName("ResourceName").String() })
 }
 
 func (s *Session) renderField(name string, v reflect.Value) string {
@@ -131,7 +175,7 @@ func (s *Session) renderList(name string, v reflect.Value) string {
 	if len(items) == 0 && v.Len() > 0 {
 		return ""
 	}
-	if v.Type().Elem().Kind() == reflect.Struct && !slices.Contains(ordered, name) {
+	if slices.Contains(unordered, v.Type().Elem().Name()) {
 		slices.Sort(items)
 	}
 	if name == "Brokers" && len(items) == len(s.brokers) { // the same entry for each broker of the cluster

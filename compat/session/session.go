@@ -8,6 +8,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -46,6 +48,7 @@ type Session struct {
 
 	topics, groups map[string]bool
 	fetchSessions  map[int32]bool
+	offeredIDs     map[string][]string // by group: member ids that may be unused, which no listing shows
 }
 
 // abort carries the error that ends a script.
@@ -57,14 +60,30 @@ func Run(ctx context.Context, bootstrap string, script func(*Session)) (transcri
 	s := &Session{
 		ctx: ctx, prefix: NewPrefix(), brokers: map[int32]string{}, coordinators: map[string]int32{},
 		idle: map[int32][]*wire.Conn{}, topics: map[string]bool{}, groups: map[string]bool{}, fetchSessions: map[int32]bool{},
+		offeredIDs: map[string][]string{},
 	}
 	defer s.hangUp()
 	if err := try(func() { s.discover(bootstrap) }); err != nil {
 		return nil, err
 	}
 	err = try(func() { script(s) })
-	return s.lines, errors.Join(err, try(s.cleanUp))
+	if cleanUpErr := try(s.cleanUp); cleanUpErr != nil {
+		err = errors.Join(err, &CleanUpError{Prefix: s.prefix, Err: cleanUpErr})
+	}
+	return s.lines, err
 }
+
+// A CleanUpError says that the cluster may still hold some of what a run made.
+type CleanUpError struct {
+	Prefix string
+	Err    error
+}
+
+func (e *CleanUpError) Error() string {
+	return fmt.Sprintf("topics or groups that start with %s may be left behind: %v", e.Prefix, e.Err)
+}
+
+func (e *CleanUpError) Unwrap() error { return e.Err }
 
 // try also stops a script that trips over an answer of a shape it did not expect.
 func try(do func()) (err error) {
@@ -144,6 +163,19 @@ func (p *Pending) Await() kmsg.Response {
 	return resp
 }
 
+// AwaitWithin is Await for an answer that may never come. It records a silence,
+// after which the request may be awaited again.
+func (p *Pending) AwaitWithin(patience time.Duration) {
+	defer time.AfterFunc(patience, func() { _ = p.conn.SetReadDeadline(time.Now()) }).Stop()
+	if err := try(func() { p.Await() }); errors.Is(err, errNoAnswer) {
+		p.session.lines = append(p.session.lines, fmt.Sprintf("%s v%d got no answer", kmsg.NameForKey(p.req.Key()), p.req.GetVersion()))
+	} else {
+		p.session.Check(err)
+	}
+}
+
+var errNoAnswer = errors.New("no answer")
+
 func (p *Pending) receive() (kmsg.Response, func() string) {
 	resp, line := p.session.receive(p.conn, p.req)
 	if resp != nil {
@@ -171,18 +203,19 @@ func (s *Session) receive(conn *wire.Conn, req kmsg.Request) (kmsg.Response, fun
 	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET):
 		return nil, func() string { return head + " closed the connection" }
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		s.Check(fmt.Errorf("%s got no answer in %s", head, wire.Timeout))
+		s.Check(fmt.Errorf("%s got %w in %s", head, errNoAnswer, wire.Timeout))
 	}
 	s.Check(err)
 	resp, err := decode(req, append([]byte{}, body...))
 	if err != nil {
 		s.Check(fmt.Errorf("%s: %w", head, err))
 	}
-	s.learn(resp)
-	return resp, func() string { return head + " " + s.render(resp) }
+	s.learn(req, resp)
+	return resp, func() string { return head + " " + s.render(req, resp) }
 }
 
-// decode is as strict as the strictest client: no byte may be left over.
+// decode is as strict as the strictest client: no byte may be left over, and
+// no field may be null that cannot be. kmsg forgives both, but encodes neither.
 func decode(req kmsg.Request, body []byte) (kmsg.Response, error) {
 	resp := req.ResponseKind()
 	if req.Key() == kmsg.ApiVersions.Int16() && strings.HasPrefix(string(body), "\x00\x23") {
@@ -191,8 +224,12 @@ func decode(req kmsg.Request, body []byte) (kmsg.Response, error) {
 	if err := resp.ReadFrom(body); err != nil {
 		return nil, err
 	}
-	if again := resp.AppendTo(nil); len(again) != len(body) {
-		return nil, fmt.Errorf("the response has %d bytes, and its fields make %d", len(body), len(again))
+	if again := resp.AppendTo(nil); !bytes.Equal(again, body) {
+		at := 0
+		for at < min(len(again), len(body)) && again[at] == body[at] {
+			at++
+		}
+		return nil, fmt.Errorf("from byte %d the response has [%.16x], and its fields make [%.16x]", at, body[at:], again[at:])
 	}
 	return resp, nil
 }
