@@ -42,7 +42,13 @@ func (l *Log) Replicate(records []byte, epoch protocol.LeaderEpoch, rolling Roll
 			return protocol.Errorf(kerr.CorruptMessage, "the leader's batch at offset %d of epoch %d cannot follow offset %d in epoch %d",
 				b.BaseOffset(), b.LeaderEpoch(), l.end, epoch)
 		}
-		if err := l.write(b, rolling, nowMs); err != nil {
+		if s := l.active(); s != nil && s.isFull(b, rolling, nowMs) {
+			err = l.roll()
+		}
+		if err == nil {
+			err = l.write(b, nowMs)
+		}
+		if err != nil {
 			l.dir.reportWriteFailure(err)
 			return storageError(err)
 		}
