@@ -124,8 +124,8 @@ func (c *Config) ReplicaWarnings() (warnings []string) {
 	return warnings
 }
 
-// maxLocalVoters is as many as a cluster in one process gains from.
-const maxLocalVoters = 3
+// MemberFolder is where, in the data directory, Split puts a broker's own.
+func MemberFolder(id int32) string { return fmt.Sprint("broker-", id) }
 
 // Split returns the settings of n brokers that run in one process, with ids and
 // ports that count on from c's, and each with a folder in c's data directory.
@@ -134,16 +134,16 @@ func (c *Config) Split(n int) ([]*Config, error) {
 	if c.Cluster != nil && (len(c.Cluster.Voters) > 1 || !c.Cluster.IsBroker || !c.Cluster.IsController) {
 		return nil, fmt.Errorf("%s describes a cluster of separate processes, so it cannot be run as %d brokers in one; remove one of the two", votersKey, n)
 	}
-	voters := map[int32]string{}
-	for i := range min(n, maxLocalVoters) - (1 - min(n, maxLocalVoters)%2) { // two would fail as often as one, twice over
-		voters[c.NodeID+int32(i)] = ""
+	voters := map[int32]string{c.NodeID: ""}
+	if n >= 3 { // two voters would tolerate no failure either
+		voters[c.NodeID+1], voters[c.NodeID+2] = "", ""
 	}
 	var members []*Config
 	ports := map[int]bool{}
 	for i := range n {
 		m := *c
 		m.NodeID, m.Listeners, m.Cluster = c.NodeID+int32(i), slices.Clone(c.Listeners), newCluster(c.values)
-		m.DataDir = filepath.Join(c.DataDir, fmt.Sprint("broker-", m.NodeID))
+		m.DataDir = filepath.Join(c.DataDir, MemberFolder(m.NodeID))
 		m.Cluster.Voters, m.Cluster.Brokers = voters, n
 		_, m.Cluster.IsController = voters[m.NodeID]
 		for j := range m.Listeners {

@@ -120,6 +120,7 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 	for _, test := range []struct{ settings, want string }{
 		{`num.partitions="4"`, `num.partitions (test): "\"4\"" must be a whole number; quotes are part`},
 		{"log.retention.hours=1 # an hour", "a comment needs a line of its own"},
+		{"node.id=${ID}|controller.quorum.voters=2@a:1", "variables are not expanded"},
 		{"num.partitions=0", "must be at least 1"},
 		{"message.max.bytes=2147483648", "32-bit"},
 		{"delete.topic.enable=yes", "true or false"},
@@ -134,6 +135,12 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 		{"process.roles=broker", "only a broker"},
 		{"controller.quorum.bootstrap.servers=a:1,b:1", "names 2 controllers"},
 		{"controller.quorum.voters=a:1", "ID@HOST:PORT"},
+		{"controller.quorum.voters=1@a:1,1@b:1", "names node 1 twice"},
+		{"controller.quorum.voters=2@a:1|process.roles=broker,controller", "does not name node 1"},
+		{"controller.quorum.voters=1@a:1|process.roles=broker", "makes no controller"},
+		{"ottla.cluster.brokers=3", "asks for several brokers"},
+		{"broker.heartbeat.interval.ms=2000", "at least twice"},
+		{"replica.selector.class=com.example.Mine", "cannot load"},
 
 		{"listeners=localhost:9092", "NAME://HOST:PORT"},
 		{"listeners=PLAINTEXT://:65536", "0 to 65535"},

@@ -87,7 +87,7 @@ func stopServer(ts *testscript.TestScript, _ bool, args []string) {
 
 // checkPartitions asks the broker at $BOOTSTRAP how many partitions a topic has.
 func checkPartitions(ts *testscript.TestScript, _ bool, args []string) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(ts.Getenv("BOOTSTRAP")))
+	client, err := kgo.NewClient(kgo.SeedBrokers(strings.Split(ts.Getenv("BOOTSTRAP"), ",")...))
 	ts.Check(err)
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), patience)

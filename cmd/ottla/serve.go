@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,15 +20,19 @@ import (
 	"github.com/ottla/ottla/controller/boltstore"
 )
 
+const maxBrokers = 64
+
 func newServeCommand() *cobra.Command {
 	var flags config.Flags
 	var topicFlags []string
+	var brokers int
 	cmd := &cobra.Command{
 		Use:   "serve [server.properties]",
 		Short: "Run a broker",
 		Long:  "Run a broker. Settings have Kafka's names, and flags outrank the file.",
 		Example: `  ottla serve
   ottla serve --listen localhost:19092 --topic orders:6
+  ottla serve --brokers 3 --topic orders:6:3
   ottla serve server.properties --override log.retention.hours=24`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -41,10 +44,13 @@ func newServeCommand() *cobra.Command {
 			if err := errors.Join(checkNoneEmpty(cmd, args), configErr, topicsErr, checkEnvironment()); err != nil {
 				return err
 			}
-			if err := checkDefaultReplicas(cfg, topics); err != nil {
+			if brokers < 1 || brokers > maxBrokers {
+				return fmt.Errorf("--brokers must be from 1 to %d", maxBrokers)
+			}
+			if err := errors.Join(checkReplicas(cfg, brokers, topics), checkLayout(cfg, brokers)); err != nil {
 				return err
 			}
-			return serve(cmd, cfg, topics)
+			return serve(cmd, cfg, brokers, topics)
 		},
 	}
 	f := cmd.Flags()
@@ -52,45 +58,13 @@ func newServeCommand() *cobra.Command {
 	f.StringVar(&flags.Listen, "listen", "", "the `HOST:PORT` for clients; port 0 takes a free one (default localhost:9092)")
 	f.StringVar(&flags.DataDir, "data-dir", "", "keep the data in `DIR` (default ./ottla-data)")
 	f.StringArrayVar(&topicFlags, "topic", nil, "create `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
+	f.IntVar(&brokers, "brokers", 1, "run a cluster of `N` brokers in this process, on consecutive ports")
 	f.BoolVar(&flags.NoFsync, "no-fsync", false, "acknowledge writes before they are on disk, as Kafka does")
 	return cmd
 }
 
-// checkNoneEmpty refuses what an unset shell variable leaves behind, which
-// would otherwise quietly mean the default.
-func checkNoneEmpty(cmd *cobra.Command, args []string) error {
-	var mistakes []error
-	if len(args) == 1 && args[0] == "" {
-		mistakes = append(mistakes, errors.New("the name of the properties file is empty; give one or leave it out"))
-	}
-	for _, name := range []string{"listen", "data-dir"} {
-		if f := cmd.Flag(name); f.Changed && strings.TrimSpace(f.Value.String()) == "" {
-			mistakes = append(mistakes, fmt.Errorf("--%s is empty; give it a value or leave it out", name))
-		}
-	}
-	return errors.Join(mistakes...)
-}
-
-// securityVariable matches what asks a Kafka image's broker, and no client, for security.
-var securityVariable = regexp.MustCompile(
-	`^(KAFKA_(?:CFG_)?(?:AUTHORIZER_CLASS_NAME|SASL_ENABLED_MECHANISMS))=.|^(KAFKA_(?:CFG_)?(?:ADVERTISED_)?LISTENERS)=.*(?:SSL|SASL_PLAINTEXT)://`)
-
-// checkEnvironment looks at the places outside its settings where Kafka is told
-// who may log in.
-func checkEnvironment() error {
-	for _, variable := range os.Environ() {
-		if match := securityVariable.FindStringSubmatch(variable); match != nil {
-			return fmt.Errorf("%s asks for security: Ottla has none yet and will not start as if it had; unset it to run without", match[1]+match[2])
-		}
-	}
-	if strings.Contains(os.Getenv("KAFKA_OPTS"), "java.security.auth.login.config") {
-		return errors.New("KAFKA_OPTS names a JAAS file: Ottla has no SASL yet and will not start as if it had; remove -Djava.security.auth.login.config to run without")
-	}
-	return nil
-}
-
-// serve runs a broker until a signal arrives or its data directory fails.
-func serve(cmd *cobra.Command, cfg *config.Config, topics []broker.Topic) error {
+// serve runs brokers until a signal arrives or one of them fails.
+func serve(cmd *cobra.Command, cfg *config.Config, count int, topics []broker.Topic) error {
 	dataDir, err := filepath.Abs(cfg.DataDir)
 	if err != nil {
 		return fmt.Errorf("data directory %q: %w", cfg.DataDir, err)
@@ -103,33 +77,62 @@ func serve(cmd *cobra.Command, cfg *config.Config, topics []broker.Topic) error 
 	signal.Ignore(syscall.SIGPIPE) // a script may stop reading once it has seen the ready line
 
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-	b, err := broker.Start(ctx, cfg, broker.Options{Logger: logger, OpenStores: boltstore.Open, Topics: topics})
+	brokers, err := broker.StartCluster(ctx, cfg, count, func(member *config.Config) broker.Options {
+		options := broker.Options{Logger: logger, OpenStores: boltstore.Open, Topics: topics}
+		if count > 1 {
+			options.Logger = logger.With("node", member.NodeID)
+		}
+		return options
+	})
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 			return nil
 		}
 		return err
 	}
-	printReady(cmd.OutOrStdout(), b.Addresses(), dataDir)
+	printReady(cmd.OutOrStdout(), brokers, dataDir)
 	background.Go(func() { releaseWhenIdle(ctx, readMemory, releaseMemory) })
 
+	failed := make(chan error, count)
+	for _, b := range brokers {
+		background.Go(func() {
+			select {
+			case err := <-b.Failed():
+				failed <- err
+			case <-ctx.Done():
+			}
+		})
+	}
 	select {
 	case <-ctx.Done():
 		logger.Info("stopping", "cause", context.Cause(ctx))
-		return b.Close()
-	case err := <-b.Failed():
+	case err = <-failed:
 		stop()
-		return errors.Join(err, b.Close())
 	}
+	if count > 1 {
+		return errors.Join(err, broker.HaltAll(brokers))
+	}
+	return errors.Join(err, brokers[0].Close())
 }
 
 // printReady uses one write, so that a script that has seen the first line can
 // read the rest.
-func printReady(w io.Writer, addresses []broker.Address, dataDir string) {
-	text := "Ottla is ready: bootstrap.servers=" + addresses[0].Advertised + "\n"
-	if len(addresses) > 1 {
-		for _, a := range addresses {
-			text += "Listener " + a.Listener + ": " + a.Advertised + "\n"
+func printReady(w io.Writer, brokers []*broker.Broker, dataDir string) {
+	listeners := brokers[0].Addresses()
+	addresses := func(listener int) string {
+		var all []string
+		for _, b := range brokers {
+			all = append(all, b.Addresses()[listener].Advertised)
+		}
+		return strings.Join(all, ",")
+	}
+	text := fmt.Sprintf("Ottla is ready: controller %d\n", brokers[0].Config().NodeID)
+	if len(listeners) > 0 {
+		text = "Ottla is ready: bootstrap.servers=" + addresses(0) + "\n"
+	}
+	if len(listeners) > 1 {
+		for i, a := range listeners {
+			text += "Listener " + a.Listener + ": " + addresses(i) + "\n"
 		}
 	}
 	_, _ = io.WriteString(w, text+"Data directory: "+dataDir+"\n") // the broker serves without a reader too

@@ -32,11 +32,18 @@ func parseTopics(flags []string) ([]broker.Topic, error) {
 	return topics, errors.Join(mistakes...)
 }
 
-func checkDefaultReplicas(cfg *config.Config, topics []broker.Topic) error {
+// checkReplicas knows the number of brokers unless they are separate processes.
+func checkReplicas(cfg *config.Config, brokers int, topics []broker.Topic) error {
+	if cfg.Cluster != nil && brokers == 1 {
+		brokers = cfg.Cluster.Brokers
+	}
 	for _, topic := range topics {
-		if topic.Replicas == -1 && cfg.DefaultReplicationFactor > 1 {
-			return fmt.Errorf("--topic %q: default.replication.factor is %d, and there is one broker; set it to 1",
-				topic.Name, cfg.DefaultReplicationFactor)
+		replicas, source := topic.Replicas, "REPLICAS"
+		if replicas == -1 {
+			replicas, source = cfg.DefaultReplicationFactor, "default.replication.factor"
+		}
+		if brokers > 0 && int(replicas) > brokers {
+			return fmt.Errorf("--topic %q: %s is %d, and the number of brokers is %d; lower it, or use --brokers", topic.Name, source, replicas, brokers)
 		}
 	}
 	return nil
@@ -66,10 +73,11 @@ func parseTopic(flag string) (broker.Topic, error) {
 		topic.Partitions = int32(n)
 	}
 	if len(fields) > 2 {
-		if fields[2] != "1" {
-			return topic, errors.New("REPLICAS must be 1, as there is one broker")
+		n, err := strconv.ParseInt(fields[2], 10, 16)
+		if err != nil || n < 1 {
+			return topic, errors.New("REPLICAS must be a number from 1 to that of the brokers")
 		}
-		topic.Replicas = 1
+		topic.Replicas = int16(n)
 	}
 	return topic, nil
 }

@@ -34,6 +34,10 @@ func (c *Config) start(ctx context.Context, command []string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.startIn(ctx, command, dir)
+}
+
+func (c *Config) startIn(ctx context.Context, command []string, dir string) (*server, error) {
 	s := &server{command: exec.CommandContext(ctx, command[0], command[1:]...), dir: dir}
 	s.command.Args, s.command.Stderr = append(s.command.Args, dir), os.Stderr
 	stdout, err := s.command.StdoutPipe()
@@ -54,9 +58,13 @@ func (c *Config) start(ctx context.Context, command []string) (*server, error) {
 
 // stop kills the server, so that it writes back nothing that is about to be deleted.
 func (s *server) stop() {
+	s.kill()
+	_ = os.RemoveAll(s.dir)
+}
+
+func (s *server) kill() {
 	_ = s.command.Process.Kill()
 	_ = s.command.Wait()
-	_ = os.RemoveAll(s.dir)
 }
 
 func (s *server) stat() (procfs.ProcStat, error) {

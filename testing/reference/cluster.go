@@ -35,6 +35,8 @@ type Cluster struct {
 	kafka *Kafka
 	dir   string
 	nodes []*node
+
+	spawned time.Time
 }
 
 type node struct {
@@ -118,6 +120,7 @@ func (c *Cluster) formatNode(ctx context.Context, n *node, clusterID string, set
 }
 
 func (c *Cluster) startAll(ctx context.Context) error {
+	c.spawned = time.Now()
 	for _, n := range c.nodes {
 		if err := c.spawn(ctx, n); err != nil {
 			return err
