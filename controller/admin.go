@@ -78,6 +78,16 @@ func (c *Controller) answerAdmin(ctx context.Context, request kmsg.Request) (kms
 		return decide(ctx, c, req, c.rules.deleteTopics)
 	case *kmsg.CreatePartitionsRequest:
 		return decide(ctx, c, req, createPartitions)
+	case *kmsg.AlterPartitionAssignmentsRequest:
+		return decide(ctx, c, req, c.alterReassignments)
+	case *kmsg.ListPartitionReassignmentsRequest:
+		return decide(ctx, c, req, listReassignments)
+	case *kmsg.ElectLeadersRequest:
+		return decide(ctx, c, req, c.electLeaders)
+	case *kmsg.UnregisterBrokerRequest:
+		return c.unregisterBroker(ctx, req)
+	case *kmsg.DescribeQuorumRequest:
+		return c.describeQuorum(req), nil
 	}
 	return nil, protocol.Errorf(kerr.InvalidRequest, "the controller does not answer %s", kmsg.NameForKey(request.Key()))
 }

@@ -82,29 +82,33 @@ func pickReplicas(ring []*metadata.Broker, leader, round, count int) []int32 {
 
 // assign makes a partition on the brokers that a client chose.
 func assign(image *metadata.Image, index int, replicas []int32, replicationFactor int) (metadata.Partition, error) {
-	refuse := func(format string, args ...any) (metadata.Partition, error) {
-		return metadata.Partition{}, protocol.Errorf(kerr.InvalidReplicaAssignment,
-			"the assignment for partition %d "+format, append([]any{index}, args...)...)
-	}
-	var isr []int32
-	for i, id := range replicas {
-		broker := image.Broker(id)
-		switch {
-		case broker == nil:
-			return refuse("names broker %d, which is not registered", id)
-		case slices.Contains(replicas[:i], id):
-			return refuse("names broker %d twice; a broker holds one replica of a partition", id)
-		case !broker.Fenced:
-			isr = append(isr, id)
-		}
-	}
-	switch {
-	case len(replicas) == 0:
-		return refuse("is empty; name at least one broker")
+	isr := keep(replicas, func(id int32) bool { return image.Broker(id).IsLive() })
+	switch err := checkReplicas(image, index, replicas); {
+	case err != nil:
+		return metadata.Partition{}, err
 	case len(replicas) != replicationFactor:
-		return refuse("has %d replicas; give it %d, like the topic's other partitions", len(replicas), replicationFactor)
+		return metadata.Partition{}, errAssignment(index, "has %d replicas; give it %d, like the topic's other partitions", len(replicas), replicationFactor)
 	case len(isr) == 0:
-		return refuse("names only fenced brokers; include one that is running")
+		return metadata.Partition{}, errAssignment(index, "names only fenced brokers; include one that is running")
 	}
 	return metadata.Partition{Leader: isr[0], Replicas: replicas, ISR: isr}, nil
+}
+
+func checkReplicas(image *metadata.Image, index int, replicas []int32) error {
+	if len(replicas) == 0 {
+		return errAssignment(index, "is empty; name at least one broker")
+	}
+	for i, id := range replicas {
+		switch {
+		case image.Broker(id) == nil:
+			return errAssignment(index, "names broker %d, which is not registered", id)
+		case slices.Contains(replicas[:i], id):
+			return errAssignment(index, "names broker %d twice; a broker holds one replica of a partition", id)
+		}
+	}
+	return nil
+}
+
+func errAssignment(index int, format string, args ...any) error {
+	return protocol.Errorf(kerr.InvalidReplicaAssignment, "the assignment for partition %d "+format, append([]any{index}, args...)...)
 }

@@ -158,7 +158,12 @@ func (r *revision) settle(topic *metadata.Topic, old metadata.Partition, e *edit
 // maybeFinishReassignment drops the old replicas once the new ones can do without them.
 func (r *revision) maybeFinishReassignment(topic *metadata.Topic, e *edit) {
 	target, isr := without(e.Replicas, e.Removing...), without(e.ISR, e.Removing...)
-	if e.IsReassigning() && len(without(e.Adding, isr...)) == 0 && len(isr) >= r.policyOf(topic, len(target)).MinISR {
+	awaited := without(e.Adding, e.Removing...) // a replaced move leaves some in both
+	// As in Kafka, a partition shrinks only to replicas that are all in sync.
+	if len(awaited) < len(e.Removing) {
+		awaited = target
+	}
+	if e.IsReassigning() && len(without(awaited, isr...)) == 0 && len(isr) >= r.policyOf(topic, len(target)).MinISR {
 		e.Replicas, e.ISR, e.Adding, e.Removing = target, isr, nil, nil
 	}
 }

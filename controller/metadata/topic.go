@@ -78,3 +78,12 @@ func (p Partition) Equal(other Partition) bool {
 func (t *Topic) HasPartition(index int32) bool {
 	return t != nil && 0 <= index && int(index) < len(t.Partitions)
 }
+
+// Indexes returns the number of each partition, in order.
+func (t *Topic) Indexes() []int32 {
+	indexes := make([]int32, len(t.Partitions))
+	for i := range indexes {
+		indexes[i] = int32(i)
+	}
+	return indexes
+}

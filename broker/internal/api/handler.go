@@ -103,6 +103,20 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 		resp = h.describeGroups(ctx, from, req)
 	case *kmsg.DeleteGroupsRequest:
 		resp = h.deleteGroups(ctx, from, req)
+	case *kmsg.AlterPartitionAssignmentsRequest:
+		resp = h.alterPartitionReassignments(ctx, req)
+	case *kmsg.ListPartitionReassignmentsRequest:
+		resp = h.listPartitionReassignments(ctx, req)
+	case *kmsg.ElectLeadersRequest:
+		resp = h.electLeaders(ctx, req)
+	case *kmsg.UnregisterBrokerRequest:
+		resp = h.unregisterBroker(ctx, req)
+	case *kmsg.DescribeQuorumRequest:
+		resp = h.describeQuorum(ctx, req)
+	case *kmsg.DescribeLogDirsRequest:
+		resp = h.describeLogDirs(req)
+	case *kmsg.DescribeTopicPartitionsRequest:
+		resp = h.describeTopicPartitions(from, req)
 	default:
 		return conn.Reply{Close: fmt.Errorf("%s has no handler", kmsg.NameForKey(request.Key()))}
 	}
