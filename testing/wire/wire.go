@@ -34,7 +34,12 @@ func Dial(ctx context.Context, address, clientID string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{Conn: socket, reader: bufio.NewReader(socket), formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))}, nil
+	return Over(socket, clientID), nil
+}
+
+// Over speaks on a connection that is already made.
+func Over(socket net.Conn, clientID string) *Conn {
+	return &Conn{Conn: socket, reader: bufio.NewReader(socket), formatter: kmsg.NewRequestFormatter(kmsg.FormatterClientID(clientID))}
 }
 
 // Frame encodes a request. Its key serves as the correlation id.

@@ -1,0 +1,133 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ottla/ottla/protocol/batch"
+)
+
+const (
+	topic             = "chaos"
+	partitions        = 2
+	offsetsPartitions = 2
+	producers         = 3 // so that one partition has rivals for its offsets
+	groups            = 2
+
+	// patience is how long a cluster without faults may take over anything.
+	patience     = 45 * time.Second
+	pollInterval = 100 * time.Millisecond
+)
+
+// A workload is all the clients of one run.
+type workload struct {
+	history *history
+	brokers []string
+	dial    func(ctx context.Context, address string) (net.Conn, error)
+	// pace is a producer's mean rest between rounds. Other clients rest longer.
+	pace   time.Duration
+	codecs batch.Codecs
+
+	running          context.Context
+	stop             context.CancelFunc
+	finishing        atomic.Bool
+	writers, readers sync.WaitGroup
+}
+
+// start reports whether the cluster has come up. Call finish either way.
+func (w *workload) start(replicas int) bool {
+	w.running, w.stop = context.WithCancel(context.Background())
+	if !await(func() bool { return w.createTopic(replicas) }) {
+		w.history.complain("no progress: the topic cannot be created")
+		return false
+	}
+	for name := range producers {
+		w.writers.Go(func() { w.produce(name, int32(name%partitions)) })
+	}
+	for group := range groups {
+		w.writers.Go(func() { w.commitOffsets(fmt.Sprint("group-", group)) })
+	}
+	for partition := range int32(partitions) {
+		w.readers.Go(func() { w.consume(partition) })
+		w.readers.Go(func() { w.probe(partition) })
+	}
+	return w.awaitHealth() != nil
+}
+
+func (w *workload) leaderClient(partition int32) *client {
+	return &client{workload: w, locate: func() string { return w.describe(w.anyBroker())[partitionName(topic, partition)].leaderAddress }}
+}
+
+func await(done func() bool) bool {
+	for giveUp := time.Now().Add(patience); !done(); time.Sleep(pollInterval) {
+		if time.Now().After(giveUp) {
+			return false
+		}
+	}
+	return true
+}
+
+// awaitHealth returns nothing if the cluster does not heal.
+func (w *workload) awaitHealth() (last layout) {
+	if !await(func() (healthy bool) { last, healthy = w.health(); return healthy }) {
+		w.history.complain("no progress: a broker is missing or an ISR is not full: %+v", last)
+		return nil
+	}
+	return last
+}
+
+// finish demands progress of every client, makes the final reads and stops the
+// clients. It returns the layout, if the cluster is healthy. The faults must be over.
+func (w *workload) finish(totals Totals) layout {
+	defer w.readers.Wait()
+	defer w.stop()
+	healed := w.awaitHealth() != nil
+	w.finishing.Store(true)
+	giveUp := time.AfterFunc(patience, w.stop)
+	w.writers.Wait()
+	giveUp.Reset(patience)
+	for partition := range int32(partitions) {
+		w.readToEnd(partition)
+	}
+	giveUp.Stop()
+	w.count(totals)
+	if !healed || w.running.Err() != nil {
+		return nil
+	}
+	if !await(w.consumedAll) {
+		w.history.complain("no progress: the consumers do not reach the end")
+	}
+	final := w.awaitHealth()
+	for _, p := range final {
+		totals["elections (leader epochs)"] += int(p.leaderEpoch)
+	}
+	return final
+}
+
+func (w *workload) consumedAll() bool {
+	h, written := w.history, 0
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, log := range h.final {
+		written += len(log)
+	}
+	return len(h.consumed) >= written
+}
+
+// count needs the writers to have ended.
+func (w *workload) count(totals Totals) {
+	distinct := map[value]bool{}
+	for _, s := range w.history.acknowledged {
+		distinct[s.value] = true
+	}
+	totals["acknowledged records"] += len(distinct)
+	for _, e := range w.history.groups {
+		if e.kind == commitAcknowledged {
+			totals["acknowledged offset commits"]++
+		}
+	}
+}
