@@ -57,18 +57,22 @@ func (n *node) start(t *testing.T, fs vfs.FS) (*broker.Broker, error) {
 		key, value, _ := strings.Cut(setting, "=")
 		settings = append(settings, config.Setting{Key: key, Value: value})
 	}
-	b, err := broker.Start(t.Context(), must(config.Load(settings)), broker.Options{
+	b, err := broker.Start(t.Context(), must(config.Load(settings)), n.options(fs))
+	if err == nil {
+		t.Cleanup(func() { _ = b.Close() })
+	}
+	return b, err
+}
+
+func (n *node) options(fs vfs.FS) broker.Options {
+	return broker.Options{
 		Logger: slog.New(slog.DiscardHandler),
 		OpenStores: func(string, *slog.Logger) (quorum.Stores, io.Closer, error) {
 			return n.stores, io.NopCloser(nil), nil
 		},
 		FS:     fs,
 		Topics: []broker.Topic{{Name: "t", Partitions: 1, Replicas: 1}},
-	})
-	if err == nil {
-		t.Cleanup(func() { _ = b.Close() })
 	}
-	return b, err
 }
 
 func addressOf(b *broker.Broker) string { return b.Addresses()[0].Advertised }

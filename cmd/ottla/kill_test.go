@@ -36,7 +36,7 @@ func spawn(t *testing.T, dir, listen string) (address string, kill func()) {
 
 func quickClient(t *testing.T, address string, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
-	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(address), kgo.MetadataMinAge(10*time.Millisecond),
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(strings.Split(address, ",")...), kgo.MetadataMinAge(10*time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 10 * time.Millisecond }))...)
 	if err != nil {
 		t.Fatal(err)
