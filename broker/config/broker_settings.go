@@ -25,7 +25,7 @@ var brokerSettings = []definition{
 	{name: "broker.heartbeat.interval.ms", kind: integer, def: "250", rule: atLeast(1),
 		doc: "How often a broker tells the controller that it runs."},
 	{name: "broker.session.timeout.ms", kind: integer, def: "2000", rule: atLeast(1),
-		doc: "How long the controller waits for a heartbeat before it moves a broker's leaderships."},
+		doc: "How long the controller waits for a heartbeat before it moves a broker's leaderships. Unset, it is at least four intervals."},
 	{name: "replica.lag.time.max.ms", kind: long, def: "30000", rule: atLeast(1),
 		doc: "How long a follower may stay behind before it leaves the ISR."},
 	{name: "replica.selector.class", kind: str, traits: noValue,

@@ -46,6 +46,9 @@ func newCluster(v values) *Cluster {
 		ReadFromFollowers:  v.text("replica.selector.class") == rackAwareSelector,
 		ControlledShutdown: v.enabled("controlled.shutdown.enable"),
 	}
+	if !v.has("broker.session.timeout.ms") { // a file may give only Kafka's longer interval
+		c.SessionTimeout = max(c.SessionTimeout, 4*c.HeartbeatInterval)
+	}
 	if v.has("ottla.cluster.brokers") {
 		c.Brokers = int(v.number("ottla.cluster.brokers"))
 	}
@@ -104,8 +107,7 @@ func (l *loader) checkAlone() {
 
 func (l *loader) checkReplication(c *Cluster) {
 	if c.SessionTimeout < 2*c.HeartbeatInterval && !l.anyRefused("broker.session.timeout.ms", "broker.heartbeat.interval.ms") {
-		l.refuse(l.values.firstGiven("broker.session.timeout.ms", "broker.heartbeat.interval.ms"),
-			"broker.session.timeout.ms is %d, and must be at least twice broker.heartbeat.interval.ms, which is %d; set both",
+		l.refuse("broker.session.timeout.ms", "is %d, and must be at least twice broker.heartbeat.interval.ms, which is %d; set both",
 			c.SessionTimeout.Milliseconds(), c.HeartbeatInterval.Milliseconds())
 	}
 	if selector := l.values.text("replica.selector.class"); selector != "" && selector != leaderSelector && !c.ReadFromFollowers {

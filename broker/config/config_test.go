@@ -139,7 +139,7 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 		{"controller.quorum.voters=2@a:1|process.roles=broker,controller", "does not name node 1"},
 		{"controller.quorum.voters=1@a:1|process.roles=broker", "makes no controller"},
 		{"ottla.cluster.brokers=3", "asks for several brokers"},
-		{"broker.heartbeat.interval.ms=2000", "at least twice"},
+		{"broker.session.timeout.ms=400", "at least twice"},
 		{"replica.selector.class=com.example.Mine", "cannot load"},
 
 		{"listeners=localhost:9092", "NAME://HOST:PORT"},
