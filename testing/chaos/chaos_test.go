@@ -3,6 +3,8 @@ package chaos
 import (
 	"flag"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"sync"
 	"testing"
 )
@@ -10,6 +12,7 @@ import (
 var (
 	schedules = flag.Uint64("schedules", 24, "how many simulated schedules to run")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first schedule")
+	kills     = flag.Int("kills", 3, "how many real leaders to kill")
 )
 
 // tally returns where parallel subtests add their totals, which are logged once all have ended.
@@ -32,6 +35,21 @@ func TestSchedules(t *testing.T) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			t.Parallel()
 			count(Simulate(t, seed))
+		})
+	}
+}
+
+func TestLeaderKills(t *testing.T) {
+	const killsPerCluster = 25
+	binary := filepath.Join(t.TempDir(), "ottla.exe")
+	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../cmd/ottla").CombinedOutput(); err != nil {
+		t.Fatalf("cannot build the broker: %v\n%s", err, output)
+	}
+	count := tally(t)
+	for done := 0; done < *kills; done += killsPerCluster {
+		t.Run(fmt.Sprint("from-", done), func(t *testing.T) {
+			t.Parallel()
+			count(KillLeaders(t, binary, min(killsPerCluster, *kills-done)))
 		})
 	}
 }

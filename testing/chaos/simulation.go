@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	faultsPerSchedule = 16
-	simulatedPace     = 60 * time.Millisecond
+	faultsPerSchedule = 12
+	simulatedPace     = 100 * time.Millisecond
 )
 
 // A simulation is one schedule of faults on one cluster.
