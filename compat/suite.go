@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -74,8 +75,8 @@ func (s *Suite) Steps() int {
 	return len(s.Scenarios) + len(s.Clients)
 }
 
-// Run runs the suite. Its error means that the target cannot be reached at all,
-// or that the run was interrupted, and then names what may be left behind.
+// Run runs the suite. Its error means that the target cannot be reached at all or did
+// not recover, or that the run was interrupted, and then names what may be left behind.
 func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
 	target, err := target.reach(ctx)
 	if err != nil {
@@ -85,15 +86,13 @@ func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
 		defer s.Progress(sc.Name)
 		return []Result{runScenario(ctx, target, sc)}
 	})
-	results = append(results, runEach(s.Clients, clientsAtOnce, func(c clients.Client) []Result {
-		defer s.Progress(c.Name)
-		return s.runClient(ctx, target, c)
-	})...)
-	if s.FranzTests {
+	clientResults, err := s.runClients(ctx, target)
+	results = append(results, clientResults...)
+	if s.FranzTests && err == nil {
 		results = append(results, runFranzTests(ctx, target, s.Checkout)...)
 		s.Progress(FranzTests)
 	}
-	if err = ctx.Err(); err != nil { // nobody prints the report of such a run
+	if err = cmp.Or(ctx.Err(), err); err != nil { // nobody prints the report of such a run
 		for _, r := range results {
 			if r.CleanUp != nil {
 				err = errors.Join(err, r.CleanUp)
@@ -103,8 +102,8 @@ func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
 	return &Report{target.Name, results}, err
 }
 
-func runEach[T any](items []T, atOnce int, run func(T) []Result) []Result {
-	results := make([][]Result, len(items))
+func runEach[T, R any](items []T, atOnce int, run func(T) []R) []R {
+	results := make([][]R, len(items))
 	var runs errgroup.Group
 	runs.SetLimit(atOnce)
 	for i, item := range items {
@@ -129,15 +128,29 @@ func runScenario(ctx context.Context, target *Target, sc scenarios.Scenario) Res
 	return r
 }
 
-func (s *Suite) runClient(ctx context.Context, target *Target, c clients.Client) (results []Result) {
-	statuses := map[clients.Status]Status{
-		clients.Passed: Passed, clients.Failed: Failed, clients.NotRun: NotRun, clients.Absent: Skipped, clients.Refused: Refused,
-	}
+// runClients keeps the loss of a broker for the end, as it would disturb the other checks.
+func (s *Suite) runClients(ctx context.Context, target *Target) (results []Result, err error) {
 	options := clients.Options{
 		Dir: filepath.Join(s.Checkout, "compat", "clients"), Bootstrap: target.Bootstrap, Broker: target.Broker,
 	}
-	for _, r := range c.Run(ctx, options) {
-		results = append(results, Result{Clients, c.Name + " " + c.Version, r.Check, statuses[r.Status], r.Detail, r.KafkaRefuses, r.Elapsed, r.CleanUp})
+	rows := runEach(s.Clients, clientsAtOnce, func(c clients.Client) [][]clients.Result {
+		defer s.Progress(c.Name)
+		return [][]clients.Result{c.Run(ctx, options)}
+	})
+	if target.Brokers >= 3 && len(s.Clients) > 0 {
+		var failovers []clients.Result
+		failovers, err = clients.Failover(ctx, s.Clients, options, target.Nodes)
+		for i, r := range failovers {
+			rows[i] = append(rows[i], r)
+		}
 	}
-	return results
+	statuses := map[clients.Status]Status{
+		clients.Passed: Passed, clients.Failed: Failed, clients.NotRun: NotRun, clients.Absent: Skipped, clients.Refused: Refused,
+	}
+	for i, c := range s.Clients {
+		for _, r := range rows[i] {
+			results = append(results, Result{Clients, c.Name + " " + c.Version, r.Check, statuses[r.Status], r.Detail, r.KafkaRefuses, r.Elapsed, r.CleanUp})
+		}
+	}
+	return results, err
 }

@@ -6,16 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
-	"os"
 	"strings"
 
-	"github.com/ottla/ottla/broker"
-	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/compat/clients"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/session"
-	"github.com/ottla/ottla/controller/quorum"
 	"github.com/ottla/ottla/testing/reference"
 )
 
@@ -30,6 +25,8 @@ type Target struct {
 	Broker scenarios.Broker
 	// Close stops a cluster that the suite started, and removes its data.
 	Close func() error
+	// Nodes is nil for somebody's own.
+	Nodes clients.Nodes
 }
 
 // External returns a target that somebody else runs, at addresses that commas separate.
@@ -63,31 +60,5 @@ func StartKafka(ctx context.Context, brokers int) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Target{"Apache Kafka " + reference.Version, cluster.Addresses()[0], brokers, scenarios.Kafka, cluster.Close}, nil
-}
-
-// StartOttla starts Ottla in this process, set as Kafka is. Its errors go to log.
-func StartOttla(ctx context.Context, log io.Writer) (*Target, error) {
-	settings := []config.Setting{{Key: "listeners", Value: "PLAINTEXT://127.0.0.1:0"}}
-	for key, value := range scenarios.ReferenceSettings() {
-		settings = append(settings, config.Setting{Key: key, Value: value})
-	}
-	cfg, err := config.Load(settings)
-	if err != nil {
-		return nil, err
-	}
-	if cfg.DataDir, err = os.MkdirTemp("", "ottla-compat-"); err != nil {
-		return nil, err
-	}
-	b, err := broker.Start(ctx, cfg, broker.Options{
-		Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError})),
-		OpenStores: func(string, *slog.Logger) (quorum.Stores, io.Closer, error) {
-			return quorum.MemoryStores(), io.NopCloser(nil), nil
-		},
-	})
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(cfg.DataDir))
-	}
-	stop := func() error { return errors.Join(b.Close(), os.RemoveAll(cfg.DataDir)) }
-	return &Target{"Ottla", b.Addresses()[0].Advertised, 1, scenarios.Ottla, stop}, nil
+	return &Target{"Apache Kafka " + reference.Version, cluster.Addresses()[0], brokers, scenarios.Kafka, cluster.Close, cluster}, nil
 }

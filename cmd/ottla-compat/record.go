@@ -63,7 +63,7 @@ func withBoth(cmd *cobra.Command, bootstrap string, do func(kafka, ottla *compat
 		return fmt.Errorf("--kafka-server: %s does not answer as Apache Kafka %s: %w", bootstrap, reference.Version, err)
 	}
 	defer func() { err = errors.Join(err, kafka.Close()) }()
-	ottla, err := compat.StartOttla(cmd.Context(), cmd.ErrOrStderr())
+	ottla, err := compat.StartOttla(cmd.Context(), 1, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}

@@ -149,10 +149,8 @@ func (f *runFlags) target(cmd *cobra.Command) (*compat.Target, error) {
 		return nil, errors.New("--brokers must be at least 1")
 	case f.kafka:
 		return compat.StartKafka(cmd.Context(), f.brokers)
-	case f.brokers > 1:
-		return nil, errors.New("--brokers needs --kafka, as Ottla runs one broker")
 	}
-	return compat.StartOttla(cmd.Context(), cmd.ErrOrStderr())
+	return compat.StartOttla(cmd.Context(), f.brokers, cmd.ErrOrStderr())
 }
 
 func (f *runFlags) write(report *compat.Report, target *compat.Target) (err error) {

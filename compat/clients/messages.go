@@ -19,6 +19,9 @@ type request struct {
 	Batches    [][]record `json:"batches,omitempty"`
 	Codec      string     `json:"codec,omitempty"`
 	Idempotent bool       `json:"idempotent,omitempty"`
+	// Brake names a file. While it exists, a producer waits 200 ms before each
+	// batch. It also asks for acks=all, and for retries that outlast an election.
+	Brake string `json:"brake,omitempty"`
 
 	// Time is in milliseconds since 1970, like a record's.
 	Time int64 `json:"time,omitempty"`

@@ -30,8 +30,30 @@ func Differences() []Difference {
 			Why: "A development cluster shares one machine, so its replicas lose power together",
 		},
 		{
-			What: "Unset, `group.initial.rebalance.delay.ms` is 0, and internal topics take no more replicas than there are brokers",
-			Why:  "Tests wait less, and Kafka's default hangs a single broker",
+			What: "Unset, `group.initial.rebalance.delay.ms` is 0, and a broker's session lasts 2 seconds, with a heartbeat every 250 ms",
+			Why:  "Tests and failover wait less",
+		},
+		{
+			What: "Unset, internal topics take as many replicas as the cluster has brokers, up to three. Where its size is not known beforehand, they gain replicas as brokers join",
+			Why:  "Kafka's default hangs a single broker",
+		},
+		{
+			What: "Unset, `min.insync.replicas` is 2 for a topic with three or more replicas",
+			Why:  "An acknowledged write never rests on one disk of three",
+		},
+		{
+			What: "An election never falls back to the last known leader. A replica that returns from a crash with its synced log stays eligible, and a sole replica always leads. " +
+				"With `ottla.fsync=false`, the longest log of the highest epoch is elected once all the last eligible replicas are back",
+			Why: "Kafka's fallback can lose data, and a cluster must still come back by itself after a power cut",
+		},
+		{
+			What: "Cancelling a reassignment is `INVALID_REPLICA_ASSIGNMENT` while none of the earlier replicas is in sync, even where unclean elections are enabled. " +
+				"After a reassignment has been replaced, a cancel goes back to the replicas from before the first",
+			Why: "Kafka can drop the only replicas that hold every record, or keep one that was never filled",
+		},
+		{
+			What: "A broker that is unregistered while it runs stops. One that runs alone refuses to be unregistered, and DescribeQuorum gives no listener for it",
+			Why:  "It could serve nothing more, and a node that runs alone has no controller's port",
 		},
 		{
 			What:      "APIs and features that are not built yet are not advertised, and a transactional id is refused with `UNSUPPORTED_VERSION`",
@@ -85,7 +107,7 @@ func Differences() []Difference {
 			},
 		},
 		{
-			What:      "A timeout of 0 or less in CreateTopics, CreatePartitions or DeleteTopics sets no deadline. Kafka answers `REQUEST_TIMED_OUT`",
+			What:      "A timeout of 0 or less in CreateTopics, CreatePartitions, DeleteTopics, ElectLeaders or AlterPartitionReassignments sets no deadline. Kafka answers `REQUEST_TIMED_OUT`",
 			Why:       "Clients of ZooKeeper-era clusters send it, and expect the change to be made",
 			Scenarios: []string{"create-topics/no-timeout"},
 		},

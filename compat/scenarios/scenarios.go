@@ -33,7 +33,9 @@ type Scenario struct {
 const patience = 2 * time.Second
 
 // All returns every scenario.
-func All() []Scenario { return slices.Concat(logScenarios(), adminScenarios(), groupScenarios()) }
+func All() []Scenario {
+	return slices.Concat(logScenarios(), adminScenarios(), groupScenarios(), clusterScenarios())
+}
 
 // ReferenceSettings are the ones that transcripts are recorded with, beside Kafka's defaults.
 func ReferenceSettings() map[string]string {

@@ -39,6 +39,9 @@ func (s *Session) Group(name string) string {
 	return s.prefix + name
 }
 
+// Owns reports whether a topic or a group is the session's own.
+func (s *Session) Owns(name string) bool { return strings.HasPrefix(name, s.prefix) }
+
 // TopicID returns the id that a response last gave for a topic's full name, or zero.
 func (s *Session) TopicID(topic string) [16]byte { return s.names.topicIDs[topic] }
 

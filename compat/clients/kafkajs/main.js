@@ -1,6 +1,8 @@
 // Carries out the checks' requests with KafkaJS. The first error ends the program.
+import { existsSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import kafkajs from "kafkajs";
 
 /**
@@ -15,6 +17,7 @@ import kafkajs from "kafkajs";
  * @property {Message[][]} batches
  * @property {"gzip"} [codec] The others are not part of the library.
  * @property {boolean} [idempotent]
+ * @property {string} [brake]
  * @property {number} [time]
  * @property {string} until
  * @property {number} partitions
@@ -28,11 +31,12 @@ function emit(event) {
 }
 
 /** @param {Kafka} kafka @param {Request} request */
-async function produce(kafka, { topic, batches, codec, idempotent }) {
-  const producer = kafka.producer({ idempotent });
+async function produce(kafka, { topic, batches, codec, idempotent, brake }) {
+  const producer = kafka.producer({ idempotent, ...(brake && { retry: { retries: 60, maxRetryTime: 1000 } }) });
   const compression = codec && kafkajs.CompressionTypes.GZIP;
   await producer.connect();
   for (const batch of batches) {
+    if (brake && existsSync(brake)) await setTimeout(200);
     const messages = batch.map(({ key, value, headers = [] }) => ({
       key,
       value,

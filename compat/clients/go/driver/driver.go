@@ -10,6 +10,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"time"
 )
 
 // A Request is one thing to do with the library.
@@ -19,6 +20,7 @@ type Request struct {
 	Batches    [][]Record
 	Codec      string
 	Idempotent bool
+	Brake      string
 
 	Time  int64
 	Until string
@@ -60,6 +62,13 @@ func Serve(verbs Verbs) {
 			log.Fatal(fmt.Errorf("%s: %w", req.Verb, err))
 		}
 		emit("done", true)
+	}
+}
+
+// Pause waits a moment if the brake is on.
+func (req Request) Pause() {
+	if _, err := os.Stat(req.Brake); err == nil {
+		time.Sleep(200 * time.Millisecond)
 	}
 }
 

@@ -32,6 +32,7 @@ func produce(ctx context.Context, req driver.Request) error {
 	}
 	defer client.Close()
 	for _, batch := range req.Batches {
+		req.Pause()
 		var records []*kgo.Record
 		for _, r := range batch {
 			record := &kgo.Record{Topic: req.Topic, Key: driver.Bytes(r.Key), Value: driver.Bytes(r.Value)}

@@ -27,8 +27,12 @@ func produce(ctx context.Context, req driver.Request) (err error) {
 	transport := &kafka.Transport{}
 	defer transport.CloseIdleConnections()
 	writer := &kafka.Writer{Addr: kafka.TCP(req.Bootstrap), Topic: req.Topic, Compression: codecs[req.Codec], Transport: transport}
+	if req.Brake != "" {
+		writer.RequiredAcks, writer.MaxAttempts, writer.BatchSize = kafka.RequireAll, 60, 1
+	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
 	for _, batch := range req.Batches {
+		req.Pause()
 		var messages []kafka.Message
 		for _, r := range batch {
 			message := kafka.Message{Key: driver.Bytes(r.Key), Value: driver.Bytes(r.Value)}

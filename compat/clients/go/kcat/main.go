@@ -28,17 +28,26 @@ func kcat(ctx context.Context, req driver.Request, args ...string) *exec.Cmd {
 func produce(ctx context.Context, req driver.Request) error {
 	for records := slices.Concat(req.Batches...); len(records) > 0; {
 		headers := records[0].Headers
-		var lines strings.Builder
+		var lines []io.Reader
 		for ; len(records) > 0 && slices.Equal(records[0].Headers, headers); records = records[1:] {
-			fmt.Fprintf(&lines, "%s\t%s\n", driver.Bytes(records[0].Key), driver.Bytes(records[0].Value))
+			line := fmt.Sprintf("%s\t%s\n", driver.Bytes(records[0].Key), driver.Bytes(records[0].Value))
+			lines = append(lines, pause(req.Pause), strings.NewReader(line))
 		}
 		cmd := kcat(ctx, req, producerFlags(req, headers)...)
-		cmd.Stdin = strings.NewReader(lines.String())
+		cmd.Stdin = io.MultiReader(lines...)
 		if err := cmd.Run(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// A pause is an empty input that takes its time.
+type pause func()
+
+func (p pause) Read([]byte) (int, error) {
+	p()
+	return 0, io.EOF
 }
 
 func producerFlags(req driver.Request, headers []driver.Header) []string {

@@ -35,6 +35,9 @@ func producerConfig(req driver.Request) *sarama.Config {
 	if req.Idempotent {
 		config.Producer.Idempotent, config.Producer.RequiredAcks, config.Net.MaxOpenRequests = true, sarama.WaitForAll, 1
 	}
+	if req.Brake != "" {
+		config.Producer.RequiredAcks, config.Producer.Retry.Max = sarama.WaitForAll, 600
+	}
 	return config
 }
 
@@ -45,6 +48,7 @@ func produce(_ context.Context, req driver.Request) (err error) {
 	}
 	defer func() { err = errors.Join(err, producer.Close()) }()
 	for _, batch := range req.Batches {
+		req.Pause()
 		var messages []*sarama.ProducerMessage
 		for _, r := range batch {
 			message := &sarama.ProducerMessage{Topic: req.Topic, Key: encoder(r.Key), Value: encoder(r.Value)}

@@ -12,7 +12,7 @@ async def produce(request: Request) -> None:
     async with AIOKafkaProducer(
         bootstrap_servers=request.bootstrap,
         compression_type=request.codec,
-        enable_idempotence=request.idempotent,
+        enable_idempotence=request.idempotent or bool(request.brake),  # which implies acks=all
     ) as producer:
         for batch in request.records():
             sends = [

@@ -3,8 +3,10 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -27,15 +29,19 @@ class Request:
     batches: list[list[dict[str, Any]]] = field(default_factory=list)
     codec: str | None = None
     idempotent: bool = False
+    brake: str = ""
     time: int = 0
     until: str = ""
     partitions: int = 0
     replicas: int = 0
     configs: dict[str, str] = field(default_factory=dict)
 
-    def records(self) -> list[list[Record]]:
-        """Return the batches to produce."""
-        return [[_record(fields) for fields in batch] for batch in self.batches]
+    def records(self) -> Iterator[list[Record]]:
+        """Yield the batches to produce, slowly while the brake is on."""
+        for batch in self.batches:
+            if self.brake and Path(self.brake).exists():
+                time.sleep(0.2)
+            yield [_record(fields) for fields in batch]
 
     def received(self, partition: int, offset: int, timestamp: int, record: Record) -> bool:
         """Report a record, and return whether it is the one that ends the request."""

@@ -12,6 +12,8 @@ def produce(request: Request) -> None:
     settings: dict[str, object] = {"compression_type": request.codec}
     if request.idempotent:
         settings["enable_idempotence"] = True
+    if request.brake:
+        settings.update(acks="all", retries=600)
     with closing(KafkaProducer(bootstrap_servers=request.bootstrap, **settings)) as producer:
         for batch in request.records():
             sends = [producer.send(request.topic, r.value, r.key, r.headers) for r in batch]

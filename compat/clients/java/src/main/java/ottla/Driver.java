@@ -16,7 +16,7 @@ public final class Driver {
 
   record Request(
       String verb, String bootstrap, String topic, String group,
-      List<List<Message>> batches, String codec, boolean idempotent,
+      List<List<Message>> batches, String codec, boolean idempotent, String brake,
       long time, String until,
       int partitions, short replicas, Map<String, String> configs) {}
 

@@ -2,6 +2,7 @@ package ottla;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.File;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,9 +44,16 @@ final class Verbs {
     if (request.idempotent()) {
       settings.put("enable.idempotence", "true");
     }
+    if (request.brake() != null) {
+      settings.put("acks", "all");
+      settings.put("retries", "600");
+    }
     var text = new StringSerializer();
     try (var producer = new KafkaProducer<>(settings, text, text)) {
       for (var batch : request.batches()) {
+        if (request.brake() != null && new File(request.brake()).exists()) {
+          Thread.sleep(200);
+        }
         var sends = new ArrayList<Future<?>>();
         for (var message : batch) {
           var record = new ProducerRecord<>(request.topic(), message.key(), message.value());
