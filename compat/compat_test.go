@@ -66,7 +66,8 @@ func TestOttlaIsNotTakenForTheReference(t *testing.T) {
 func TestGoTestOutputKeepsSkipsAndUnfinishedTests(t *testing.T) {
 	got := parseGoTest([]byte(`{"Action":"start"}
 {"Action":"output","Test":"A","Output":"noise\n"} {"Action":"pass","Test":"A"}
-{"Action":"output","Test":"B","Output":"    b_test.go:1: needs X\n"} {"Action":"output","Test":"B","Output":"--- SKIP: B\n"} {"Action":"skip","Test":"B"}
+{"Action":"output","Test":"B","Output":"    b_test.go:1: needs X\n"} {"Action":"output","Test":"B","Output":"    b_test.go:2: deleting topic t\n"}
+{"Action":"output","Test":"B","Output":"--- SKIP: B\n"} {"Action":"skip","Test":"B"}
 {"Action":"output","Test":"C","Output":"panic: timed out\n"}`))
 	want := []Result{
 		{Section: FranzTests, Name: "A", Status: Passed},

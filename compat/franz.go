@@ -84,12 +84,21 @@ func parseGoTest(output []byte) (results []Result) {
 		switch line := strings.TrimSpace(event.Output); {
 		case event.Action == "pass":
 			r.Status, r.Detail = Passed, ""
-		case event.Action == "skip": // its reason is the last thing that it logged
-			lines := strings.Split(strings.TrimSpace(r.Detail), "\n")
-			_, r.Detail, _ = strings.Cut(lines[len(lines)-1], ": ")
-			r.Status = Skipped
+		case event.Action == "skip":
+			r.Status, r.Detail = Skipped, skipReason(r.Detail)
 		case line != "" && !strings.HasPrefix(line, "=== ") && !strings.HasPrefix(line, "--- "):
 			r.Detail += event.Output
 		}
 	}
+}
+
+// skipReason is the last thing that a test logged, apart from what franz-go's
+// deferred calls log after a skip.
+func skipReason(log string) (reason string) {
+	for line := range strings.Lines(log) {
+		if !strings.Contains(line, ": deleting topic ") && !strings.Contains(line, " completed in ") {
+			_, reason, _ = strings.Cut(strings.TrimSpace(line), ": ")
+		}
+	}
+	return reason
 }
