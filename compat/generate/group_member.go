@@ -100,7 +100,11 @@ func (op LeaveGroup) Run(s *State) {
 }
 
 func (g *groupModel) leave(req *kmsg.LeaveGroupRequest, stay []*groupMember) {
+	empties := len(g.members) > 0 && len(stay) == 0 && g.describe().State != "PreparingRebalance"
 	g.send(req).Await()
+	if empties { // a rebalance of no members has a timeout of 0, which Kafka's timer notices a moment later
+		g.Until("the group to be empty", func() bool { return g.describe().State == "Empty" })
+	}
 	for _, leaver := range req.Members {
 		delete(g.pending, leaver.MemberID)
 	}

@@ -16,6 +16,8 @@ func leaveGroupScenarios() []Scenario {
 		scripted("leave-group/leader-hands-over", stableWith("x", "y"),
 			op.LeaveGroup{V: 5, Members: "x"}, op.Heartbeat{V: 4, Member: "y"}, op.Rejoin{V: 9}),
 		scripted("leave-group/ends-a-rebalance", stableWith("x"), op.JoinGroup{V: 3, Member: "y"}, op.LeaveGroup{V: 5, Members: "x"}),
+		scripted("leave-group/the-last-member-does-not-wait-for-an-unused-id", op.JoinGroup{V: 9, Member: "x"}, op.JoinGroup{Member: "y"},
+			op.LeaveGroup{V: 4, Members: "y"}, op.DescribeGroups{V: 5}, op.JoinGroup{V: 8, Member: "s", Instance: "i"}),
 		scripted("leave-group/while-joining", stableWith("x"), op.JoinGroup{V: 9, Member: "y"}, op.JoinGroup{V: 9, Member: "y"},
 			op.LeaveGroup{V: 5, Members: "y y"}, op.Rejoin{V: 9}),
 	}
