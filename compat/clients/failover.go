@@ -112,7 +112,7 @@ func (o *outage) check(ctx context.Context, t *trial, ready func()) error {
 
 // startTraffic returns once records pass from the producer to the member.
 func (t *trial) startTraffic(ctx context.Context, records []record, brake string) (member, producer *process, err error) {
-	if member, err = t.begin(ctx, t.programs, request{Verb: "join", Topic: t.topic, Group: t.group, Until: lastValue}); err != nil {
+	if member, err = t.begin(ctx, t.programs, request{Verb: "join", Topic: t.topic, Group: t.group, Until: lastValue, Brake: brake}); err != nil {
 		return nil, nil, err
 	}
 	awaitRecords := func(count int) error {

@@ -20,7 +20,7 @@ type request struct {
 	Codec      string     `json:"codec,omitempty"`
 	Idempotent bool       `json:"idempotent,omitempty"`
 	// Brake names a file. While it exists, a producer waits 200 ms before each
-	// batch. It also asks for acks=all, and for retries that outlast an election.
+	// batch. It also asks for acks=all, and of a member too for retries that outlast an election.
 	Brake string `json:"brake,omitempty"`
 
 	// Time is in milliseconds since 1970, like a record's.

@@ -75,7 +75,14 @@ func (c *connection) isPeer() bool {
 	if c.server.config.Peer == nil {
 		return false
 	}
-	prefix, err := c.reader.Peek(protocol.LengthSize + 2)
+	// A frame of a bad size is refused without a wait for its key.
+	prefix, err := c.reader.Peek(protocol.LengthSize)
+	if err == nil {
+		_, err = protocol.FrameSize(prefix, c.server.config.MaxRequestBytes)
+	}
+	if err == nil {
+		prefix, err = c.reader.Peek(protocol.LengthSize + 2)
+	}
 	return err == nil && binary.BigEndian.Uint16(prefix[protocol.LengthSize:]) == protocol.PeerKey
 }
 

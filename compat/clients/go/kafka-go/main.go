@@ -49,9 +49,11 @@ func produce(ctx context.Context, req driver.Request) (err error) {
 }
 
 func newReader(req driver.Request, group string) *kafka.Reader {
-	return kafka.NewReader(kafka.ReaderConfig{
-		Brokers: []string{req.Bootstrap}, Topic: req.Topic, GroupID: group, ErrorLogger: log.Default(),
-	})
+	config := kafka.ReaderConfig{Brokers: []string{req.Bootstrap}, Topic: req.Topic, GroupID: group, ErrorLogger: log.Default()}
+	if req.Brake != "" {
+		config.MaxAttempts = 60
+	}
+	return kafka.NewReader(config)
 }
 
 func consume(ctx context.Context, req driver.Request) (err error) {
