@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -27,9 +28,12 @@ func (w *workload) consume(partition int32) {
 	}
 }
 
-// readToEnd is the final read of a partition.
+// readToEnd is the final read of a partition. It has patience of its own, since
+// it may show the loss that has left other clients stuck.
 func (w *workload) readToEnd(partition int32) {
-	c := w.leaderClient(partition)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	c := (&workload{history: w.history, brokers: w.brokers, dial: w.dial, running: ctx}).leaderClient(partition)
 	defer c.close()
 	var log []sighting
 	for c.connect() {

@@ -46,7 +46,7 @@ func (n *node) isRunning() bool { return n.life != nil && !n.paused }
 
 func (s *simulation) onOne(strike func(*node) (mend func())) func() (string, func()) {
 	return func() (string, func()) {
-		if n := pick(s.random, s.machines...); n.isRunning() {
+		if n := pick(s.random, s.aim(), pick(s.random, s.machines...)); n.isRunning() {
 			return fmt.Sprint("node ", n.id), strike(n)
 		}
 		return "", nil
@@ -56,6 +56,7 @@ func (s *simulation) onOne(strike func(*node) (mend func())) func() (string, fun
 // onAll has the nodes come back in any order, each in its own time.
 func (s *simulation) onAll(strike func(*node) (mend func())) func() (string, func()) {
 	return func() (what string, _ func()) {
+		s.aim()
 		for _, n := range s.machines {
 			if n.isRunning() {
 				name := fmt.Sprint("node ", n.id)

@@ -48,6 +48,10 @@ func (s *simulation) start(n *node) {
 	// Disks that differ leave followers ahead of their leader's disk, or behind it.
 	slowest := pick(s.random, 2, 10, 40) * int(time.Millisecond)
 	sync := func() {
+		select {
+		case s.syncBegins <- n:
+		default:
+		}
 		time.Sleep(time.Duration(rand.N(slowest)))
 		l.host.AwaitResume()
 	}

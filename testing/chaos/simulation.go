@@ -28,6 +28,8 @@ type simulation struct {
 	machines []*node
 	lives    sync.WaitGroup
 	clients  *workload
+	// syncBegins tells the schedule, if it is listening, of a node that starts a sync.
+	syncBegins chan *node
 	// open are the faults that have yet to be mended.
 	open []openFault
 }
@@ -54,7 +56,7 @@ func Simulate(t *testing.T, seed uint64) Totals {
 }
 
 func (s *simulation) build() error {
-	s.network = memnet.New(s.latency())
+	s.network, s.syncBegins = memnet.New(s.latency()), make(chan *node)
 	s.clients = &workload{history: s.history, dial: s.network.Host(ipOf(clientsID)).Dial, pace: simulatedPace}
 	for _, id := range s.nodes("bx") {
 		s.clients.brokers = append(s.clients.brokers, addressOf(id, brokerPort))
@@ -97,7 +99,7 @@ func (s *simulation) injectFaults() {
 			continue
 		}
 		f := s.pickFault()
-		if f.losesCopy && !s.heal() {
+		if f.losesCopy && !s.healForGood() {
 			return
 		}
 		if !s.inject(f) {
@@ -117,6 +119,18 @@ func (s *simulation) injectFaults() {
 func (s *simulation) linger() {
 	ms := pick(s.random, s.random.IntN(50), s.random.IntN(600), s.random.IntN(600), 1500+s.random.IntN(2500))
 	time.Sleep(time.Duration(ms) * time.Millisecond)
+}
+
+// aim waits for a moment when a write is under way, and returns a node that has
+// just taken it. That is mostly a leader, with records that no other has yet.
+func (s *simulation) aim() *node {
+	select {
+	case n := <-s.syncBegins:
+		time.Sleep(time.Duration(s.random.Float64() * float64(pick(s.random, 0, 4, 8)) * float64(s.latency())))
+		return n
+	case <-time.After(3 * simulatedPace):
+		return pick(s.random, s.machines...)
+	}
 }
 
 func (s *simulation) inject(f fault) bool {
@@ -149,4 +163,16 @@ func (s *simulation) heal() bool {
 		}
 	}
 	return s.clients.awaitHealth() != nil
+}
+
+// healForGood is heal, before a copy is lost. A shrink that an earlier fault set
+// off may still be on its way to the controller, and leave that copy the only one
+// in sync. From min.insync.replicas of 2 on, another stays eligible even then.
+func (s *simulation) healForGood() bool {
+	const settling = 3 * time.Second // outlasts a session, and one attempt to reach the controller
+	if healed := s.heal(); !healed || s.minISR > 1 {
+		return healed
+	}
+	time.Sleep(settling)
+	return s.heal()
 }

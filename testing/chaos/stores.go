@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -78,7 +79,8 @@ func (s *simulation) noteMetadataLog() {
 	var entry raft.Log
 	for index := uint64(1); log.GetLog(index, &entry) == nil; index++ {
 		if entry.Type == raft.LogCommand {
-			_, _ = fmt.Fprintf(s.history, "metadata %d, term %d, %v: %s\n", index, entry.Term, entry.AppendedAt.Sub(s.history.began), entry.Data)
+			text := entry.Data[max(0, bytes.Index(entry.Data, []byte(`{"`))):] // after its version and checksum
+			_, _ = fmt.Fprintf(s.history, "metadata %d, term %d, %v: %s\n", index, entry.Term, entry.AppendedAt.Sub(s.history.began), text)
 		}
 	}
 }

@@ -89,11 +89,10 @@ func (w *workload) finish(totals Totals) layout {
 	w.finishing.Store(true)
 	giveUp := time.AfterFunc(patience, w.stop)
 	w.writers.Wait()
-	giveUp.Reset(patience)
+	giveUp.Stop()
 	for partition := range int32(partitions) {
 		w.readToEnd(partition)
 	}
-	giveUp.Stop()
 	w.count(totals)
 	if !healed || w.running.Err() != nil {
 		return nil
