@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/logdir"
@@ -37,9 +39,9 @@ func (b *Broker) register(ctx context.Context) (err error) {
 	if cfg.Cluster.IsBroker {
 		endpoint, _ := self.Endpoint(cfg.Cluster.InterBrokerListener)
 		self.PeerAddress = net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port)))
-		registration := controller.Registration{Broker: self, Lossy: b.dir.MayHaveLostWrites()}
-		if registration.Lossy {
-			for id, tail := range b.dir.Tails() {
+		registration := controller.Registration{Broker: self, LastEpoch: b.dir.BrokerEpoch(), Lossy: b.dir.MayHaveLostWrites()}
+		for id, tail := range b.dir.Tails() {
+			if registration.Lossy || tail.Torn {
 				registration.Ends = append(registration.Ends, controller.LogEnd{ID: id, Epoch: tail.Epoch, End: tail.End})
 			}
 		}
@@ -115,6 +117,7 @@ func (b *Broker) beat(ctx context.Context) {
 	cluster := b.config.Cluster
 	ticker := time.NewTicker(cluster.HeartbeatInterval)
 	defer ticker.Stop()
+	heard, complaints := time.Now(), rate.Sometimes{Interval: 30 * time.Second}
 	for ctx.Err() == nil {
 		// A controller that has been cut off must not use up the session.
 		attempt, cancel := context.WithTimeout(ctx, cluster.SessionTimeout/3)
@@ -122,6 +125,11 @@ func (b *Broker) beat(ctx context.Context) {
 		if cancel(); errors.Is(err, controller.ErrReplaced) {
 			b.fail(err)
 			return
+		}
+		if err == nil {
+			heard = time.Now()
+		} else if time.Since(heard) > 2*cluster.SessionTimeout && ctx.Err() == nil { // longer than an election
+			complaints.Do(func() { b.options.Logger.Warn("cannot reach the controller, so nothing fails over", "cause", err) })
 		}
 		select {
 		case <-ticker.C:

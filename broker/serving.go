@@ -43,7 +43,13 @@ func (b *Broker) servePeers(ctx context.Context) error {
 
 func (b *Broker) serveClients(ctx context.Context) error {
 	if b.isBroker() {
-		b.handler.Store(api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.options.Logger))
+		handler := api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.options.Logger)
+		if b.config.Cluster != nil {
+			reserving, cancel := context.WithTimeout(ctx, b.config.Cluster.HeartbeatInterval)
+			_ = handler.ReserveProducerIDs(reserving) // the first producer asks again
+			cancel()
+		}
+		b.handler.Store(handler)
 	}
 	return b.serve(ctx, func(*listener) bool { return true })
 }

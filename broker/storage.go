@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ottla/ottla/controller"
+	"github.com/ottla/ottla/controller/quorum"
 	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/logdir/vfs"
 	"github.com/ottla/ottla/protocol"
@@ -46,14 +47,16 @@ func (b *Broker) openDataDirectory(context.Context) (err error) {
 
 func (b *Broker) startController(ctx context.Context) error {
 	cfg, path := b.config, b.options.FS.Path(metadataFolder)
+	// Any other node is sent the metadata again. This one would form a new cluster.
+	isSoleVoter := cfg.Cluster == nil || cfg.Cluster.IsController && len(cfg.Cluster.Voters) == 1
 	stores, closer, err := b.options.OpenStores(path, b.options.Logger)
-	if err != nil {
+	if err != nil && !isSoleVoter {
+		return fmt.Errorf("%w; %s", err, quorum.RejoinAdvice)
+	} else if err != nil {
 		return err
 	}
 	b.closers = append(b.closers, closer.Close)
 	_, used := b.dir.Identity()
-	// Any other node is sent the metadata again. This one would form a new cluster.
-	isSoleVoter := cfg.Cluster == nil || cfg.Cluster.IsController && len(cfg.Cluster.Voters) == 1
 	if exists, err := raft.HasExistingState(stores.Log, stores.Stable, stores.Snapshots); err != nil {
 		return err
 	} else if used && !exists && isSoleVoter {

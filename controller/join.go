@@ -19,9 +19,11 @@ const MaxInternalReplicas = 3
 // A Registration is a broker's account of itself as it starts.
 type Registration struct {
 	Broker metadata.Broker
-	// Lossy means that its logs may lack what they held when it was last in sync.
+	// LastEpoch is that of the last life that wrote to its directory.
+	LastEpoch int64
+	// Lossy means that any of its logs may lack what it held when it was last in sync.
 	Lossy bool
-	// Ends says what a lossy broker's logs hold now.
+	// Ends says what is left of each log that may.
 	Ends []LogEnd
 }
 
@@ -93,8 +95,8 @@ func (c *Controller) register(ctx context.Context, reg *Registration) (epoch int
 		if previous != nil && previous.Incarnation == self.Incarnation {
 			return nil, nil
 		}
-		// The same directory cannot be in use twice: it has a lock.
-		if previous.IsLive() && previous.DirectoryID != self.DirectoryID && c.holdsSession(self.ID) {
+		// A restart has the same directory, which has a lock, and the same address, which a copy of it has not.
+		if previous.IsLive() && (previous.DirectoryID != self.DirectoryID || previous.PeerAddress != self.PeerAddress) && c.holdsSession(self.ID) {
 			return nil, protocol.Errorf(kerr.DuplicateBrokerRegistration,
 				"node id %d is in use by the broker at %s; give this node another node.id", self.ID, previous.PeerAddress)
 		}
@@ -118,24 +120,30 @@ func (c *Controller) register(ctx context.Context, reg *Registration) (epoch int
 func (r *revision) register(reg *Registration, growInternalTopics bool) {
 	self, previous := reg.Broker, r.image.Broker(reg.Broker.ID)
 	self.Epoch, self.Fenced, self.Stopped = r.image.LastBrokerEpoch+1, true, false
+	// A directory from a backup counts for no more than an empty one.
+	wiped := previous == nil || previous.DirectoryID != self.DirectoryID || reg.LastEpoch < previous.LiveEpoch
+	if !wiped {
+		self.LiveEpoch = previous.LiveEpoch
+	}
 	r.putBroker(self)
-	wiped := previous == nil || previous.DirectoryID != self.DirectoryID
 	ends := map[protocol.PartitionID]LogEnd{}
 	for _, end := range reg.Ends {
 		ends[end.ID] = end
 	}
 	r.changeHosted(self.ID, func(id protocol.PartitionID, e *edit) {
-		if !wiped && !reg.Lossy {
+		end, torn := ends[id]
+		if !wiped && !reg.Lossy && !torn {
 			return
 		}
 		others := keep(e.Survivors, func(s metadata.Survivor) bool { return s.Broker != self.ID })
 		counted := slices.Contains(e.ISR, self.ID) || slices.Contains(e.Eligible, self.ID) || len(others) < len(e.Survivors)
+		last := slices.Contains(e.Eligible, self.ID) || slices.Contains(e.ISR, self.ID) && len(e.ISR) <= e.MinISR ||
+			slices.ContainsFunc(e.Survivors, func(s metadata.Survivor) bool { return s.Broker == self.ID && s.Last })
 		if e.lost, e.Survivors = []int32{self.ID}, others; counted && !wiped {
-			end, ok := ends[id]
-			if !ok {
+			if !torn { // it has no such log
 				end.Epoch = protocol.NoLeaderEpoch
 			}
-			e.Survivors = append(others, metadata.Survivor{Broker: self.ID, Epoch: end.Epoch, End: end.End})
+			e.Survivors = append(others, metadata.Survivor{Broker: self.ID, Epoch: end.Epoch, End: end.End, Last: last})
 		}
 	})
 	if offsets := r.image.Topic(protocol.ConsumerOffsetsTopic); offsets != nil && previous == nil && growInternalTopics {

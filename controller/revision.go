@@ -183,7 +183,8 @@ func (r *revision) elect(e *edit, unclean bool) {
 		return
 	}
 	var chosen []int32
-	if len(e.Eligible) == 0 && len(e.Survivors) > 0 { // every eligible replica is back, and has said what it holds
+	// Every eligible replica is back, and has said what it holds.
+	if len(e.Eligible) == 0 && slices.ContainsFunc(e.Survivors, func(s metadata.Survivor) bool { return s.Last }) {
 		best := slices.MaxFunc(e.Survivors, func(a, b metadata.Survivor) int {
 			return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.End, b.End))
 		})

@@ -24,7 +24,7 @@ func newStory(policy Policy, replicas ...int32) *story {
 	s := &story{new(metadata.Image), policy}
 	s.do(func(r *revision) {
 		for id := range int32(3) {
-			r.putBroker(metadata.Broker{ID: id + 1, Epoch: int64(id + 1)})
+			r.putBroker(metadata.Broker{ID: id + 1, Epoch: int64(id + 1), LiveEpoch: int64(id + 1)})
 		}
 		r.records = append(r.records, metadata.Record{CreateTopic: &metadata.Topic{Name: "t", ID: storyID.Topic, Partitions: []metadata.Partition{
 			{Leader: replicas[0], Replicas: replicas, ISR: replicas, MinISR: min(policy.MinISR, len(replicas))},
@@ -63,11 +63,17 @@ func (s *story) tell(event string) {
 			broker.Fenced = verb == "fence"
 			r.putBroker(broker)
 			r.settleHosted(id)
-		case "restart", "crash", "wipe":
-			if verb == "wipe" {
-				broker.DirectoryID = protocol.NewUUID()
+		case "restart", "crash", "tear", "wipe", "restore":
+			registration := Registration{Broker: broker, LastEpoch: broker.Epoch, Lossy: verb == "crash"}
+			switch verb {
+			case "crash", "tear":
+				registration.Ends = []LogEnd{end}
+			case "wipe":
+				registration.Broker.DirectoryID = protocol.NewUUID()
+			case "restore":
+				registration.LastEpoch--
 			}
-			r.register(&Registration{broker, verb == "crash", []LogEnd{end}}, false)
+			r.register(&registration, false)
 		case "damage":
 			(&damageCall{s.life(id), []protocol.PartitionID{storyID}}).apply(r)
 		case "add", "drop", "add-predecessor":
@@ -106,6 +112,9 @@ func TestElections(t *testing.T) {
 		"nor one that lost unsynced writes":           {safe, three, "drop 3, fence 2, crash 1 0 9, unfence 1", "-1 [] [2]"},
 		"until all the eligible have said their ends": {safe, three, "drop 3, crash 1 0 9, crash 2 0 5, unfence 2, unfence 1", "1 [1] []"},
 		"where the epoch counts before the length":    {safe, three, "crash 1 0 9, crash 2 1 5, crash 3 1 4, unfence 1, unfence 3, unfence 2", "2 [2] []"},
+		"nor one from a backup":                       {safe, three, "drop 3, fence 2, restore 1, unfence 1", "-1 [] [2]"},
+		"nor one whose end was torn":                  {safe, three, "drop 3, fence 2, tear 1 0 9, unfence 1", "-1 [] [2]"},
+		"nor one that the others went on without":     {safe, three, "crash 3 0 9, unfence 3, wipe 2, wipe 1", "-1 [] []"},
 		"a sole replica always leads":                 {safe, []int32{1}, "wipe 1, unfence 1", "1 [1] []"},
 		"a fenced follower is not let in":             {safe, three, "fence 3, add 3", "1 [1 2] []"},
 		"nor one on its predecessor's progress":       {safe, three, "restart 3, unfence 3, add-predecessor 3", "1 [1 2] []"},
@@ -144,9 +153,10 @@ func TestOnlyACompleteReplicaIsEverElected(t *testing.T) {
 			if verb == "damage" && !CanDoWithout(&before, id) || (verb == "add" || verb == "drop") && before.Leader == metadata.NoLeader {
 				continue
 			}
-			if verb == "wipe" || verb == "damage" {
+			switch verb {
+			case "wipe", "damage":
 				complete = without(complete, id)
-			} else if verb == "add" {
+			case "add":
 				complete = append(complete, id)
 			}
 			s.tell(fmt.Sprint(verb, " ", id))

@@ -92,7 +92,7 @@ func (c *Controller) heartbeat(ctx context.Context, beat *Heartbeat) error {
 		if broker.Stopped || !beat.Stopping && (!broker.Fenced || !beat.SeesFenced) {
 			return
 		}
-		broker.Fenced, broker.Stopped = beat.Stopping, beat.Stopping
+		broker.Fenced, broker.Stopped, broker.LiveEpoch = beat.Stopping, beat.Stopping, broker.Epoch
 		r.putBroker(broker)
 		r.settleHosted(id)
 	})

@@ -39,6 +39,7 @@ type Dir struct {
 	// unsynced is whether the file of that name exists, and begun whether
 	// BeginWriting has vouched for it.
 	unsynced, begun bool
+	brokerEpoch     int64
 
 	files         fileCache
 	windows       sync.Pool
@@ -112,6 +113,9 @@ func (d *Dir) load() error {
 	d.unopened = maps.Clone(d.checkpointed)
 	var removed []string
 	for _, name := range names {
+		if epoch, suffix, ok := parseFileName(name); ok && suffix == epochSuffix {
+			d.brokerEpoch = int64(epoch)
+		}
 		folder, isRemoved := strings.CutSuffix(name, removedSuffix)
 		switch id, ok := parseFolderName(folder); {
 		case ok && isRemoved:

@@ -1,6 +1,7 @@
 package logdir
 
 import (
+	"cmp"
 	"sort"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -62,6 +63,7 @@ func readEpochs(r *kbin.Reader) (es epochs) {
 
 // BeginEpoch notes that a new leader epoch starts at the log's end, and returns that.
 func (l *Log) BeginEpoch(epoch protocol.LeaderEpoch) protocol.Offset {
+	l.refuseLaterEpochs(epoch)
 	l.writing.lock()
 	defer l.writing.unlock()
 	l.mu.Lock()
@@ -78,9 +80,30 @@ func (l *Log) LastEpoch() protocol.LeaderEpoch {
 	return l.lastEpoch()
 }
 
-func (c *contents) lastEpoch() protocol.LeaderEpoch {
-	written := sort.Search(len(c.epochs), func(i int) bool { return c.epochs[i].start >= c.end })
-	return c.epochs[:written].latest()
+func (c *contents) lastEpoch() protocol.LeaderEpoch { return c.epochs.at(c.end - 1) }
+
+// at returns the epoch in which offset was written, if that is known.
+func (es epochs) at(offset protocol.Offset) protocol.LeaderEpoch {
+	return es[:sort.Search(len(es), func(i int) bool { return es[i].start > offset })].latest()
+}
+
+// refuseLaterEpochs treats a batch of an epoch that has not begun as damage. As
+// leader, such a log would have every follower truncate what it holds.
+func (l *Log) refuseLaterEpochs(current protocol.LeaderEpoch) {
+	last := l.LastEpoch()
+	if last <= current {
+		return
+	}
+	_, from := l.EpochEnd(current)
+	if l.dir.options.Repair {
+		l.dir.options.Logger.Warn("repairing a log by giving up its records of a leader epoch that has not begun", "folder", l.folder, "offset", int64(from))
+		_ = l.Truncate(from, current) // a failure takes the log offline
+	} else if v, err := l.viewAt(from); err == nil {
+		_ = l.readFailure(&v, from, l.withCursor(&v.segment, func(c *cursor) error {
+			at, _, err := c.seekOffset(from)
+			return cmp.Or[error](err, v.damage(at, "it reaches leader epoch %d, and the metadata only %d", last, current))
+		}))
+	}
 }
 
 // EpochEnd returns the highest epoch that is not above the given one, and the

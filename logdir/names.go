@@ -17,6 +17,8 @@ const (
 	checkpointName = "checkpoint"
 	// unsyncedName exists while a replica acknowledges writes without syncing them.
 	unsyncedName = "unsynced"
+	// epochSuffix ends an empty file whose name is the broker epoch that last wrote here.
+	epochSuffix = ".epoch"
 )
 
 // Files of a log's folder, each named by an offset.

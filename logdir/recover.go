@@ -39,16 +39,20 @@ func (l *Log) recover(known protocol.Offset, repair bool) (contents, error) {
 	return r.found, nil
 }
 
+// read finds all that is sound, and where reading had to resume.
+func (r *recovery) read() (resume int, torn *DamageError, err error) {
+	if err = r.list(); err == nil {
+		resume, err = r.skipSnapshotted()
+	}
+	if err == nil {
+		torn, err = r.replay(resume)
+	}
+	return resume, torn, err
+}
+
 func (r *recovery) run() error {
 	c := &r.found
-	if err := r.list(); err != nil {
-		return err
-	}
-	resume, err := r.skipSnapshotted()
-	if err != nil {
-		return err
-	}
-	torn, err := r.replay(resume)
+	resume, torn, err := r.read()
 	if err != nil {
 		return err
 	}
@@ -156,6 +160,9 @@ func (r *recovery) replay(resume int) (*DamageError, error) {
 			return nil, err
 		}
 		err = s.scan(s.size, s.next, position(size), func(b batch.Batch) error {
+			if b.LeaderEpoch() < c.lastEpoch() { // no CRC covers it
+				return s.damage(s.size, "the leader epoch falls from %d to %d", c.lastEpoch(), b.LeaderEpoch())
+			}
 			c.track(s, b, r.nowMs)
 			return nil
 		})

@@ -12,6 +12,7 @@ import (
 // Follow notes that another broker leads from this epoch on, so that no append of
 // this broker's own can land afterwards.
 func (l *Log) Follow(epoch protocol.LeaderEpoch) {
+	l.refuseLaterEpochs(epoch)
 	l.writing.lock()
 	defer l.writing.unlock()
 	l.mu.Lock()

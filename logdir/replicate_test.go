@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -41,10 +43,51 @@ func TestAFollowerTakesOnlyWhatContinuesItsLogInItsEpoch(t *testing.T) {
 	}
 }
 
+func TestAChangedLeaderEpochIsDamage(t *testing.T) {
+	const epochByte = 13
+	for _, test := range []struct{ batches, harmed int64 }{{3, 0}, {3, 2}, {300, 100}, {300, 299}} { // 300 have a snapshot
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, true)
+			defer r.close()
+			r.fill(int(test.batches), noRolls)
+			r.close()
+			r.flip(r.files(segmentSuffix)[0], test.harmed*filledBatchSize+epochByte)
+			r.open()
+			r.log.BeginEpoch(1)
+			time.Sleep(time.Minute)
+			if _, err := r.log.Offsets(); !errors.Is(err, kerr.KafkaStorageError) {
+				t.Errorf("%+v went unnoticed", test)
+			}
+			r.options.Repair = true
+			r.reopen()
+			if r.log.BeginEpoch(2); r.offsets().End != protocol.Offset(test.harmed) {
+				t.Errorf("%+v was repaired to %+v", test, r.offsets())
+			}
+		})
+	}
+}
+
+func TestTailsSayWhatIsTornAndCutNothing(t *testing.T) {
+	r := newRig(t, true)
+	defer r.close()
+	r.fill(3, noRolls)
+	r.close()
+	r.check(r.disk.Mount().Remove(checkpointName))
+	r.flip(r.files(segmentSuffix)[0], 2*filledBatchSize+100)
+	var err error
+	r.dir, err = Open(r.disk.Mount(), r.options)
+	r.check(err)
+	for range 2 {
+		if got := r.dir.Tails()[testID]; got != (Tail{0, 2, true}) {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
+
 func TestOnlyACrashWithoutSyncingMayHaveLostWrites(t *testing.T) {
 	for _, test := range []struct{ fsync, crash, want bool }{{true, true, false}, {false, false, false}, {false, true, true}} {
 		r := newRig(t, test.fsync)
-		r.check(r.dir.BeginWriting())
+		r.check(r.dir.BeginWriting(7))
 		r.fill(3, noRolls)
 		r.log.SetHighWatermark(2)
 		if test.crash {
@@ -52,7 +95,7 @@ func TestOnlyACrashWithoutSyncingMayHaveLostWrites(t *testing.T) {
 		}
 		r.reopen()
 		r.reopen() // a start that never told the cluster must not forget it
-		if r.dir.MayHaveLostWrites() != test.want || !test.crash && r.log.HighWatermark() != 2 {
+		if r.dir.MayHaveLostWrites() != test.want || r.dir.BrokerEpoch() != 7 || !test.crash && r.log.HighWatermark() != 2 {
 			t.Errorf("%+v: the high watermark is %d", test, r.log.HighWatermark())
 		}
 		r.close()

@@ -2,7 +2,6 @@ package logdir
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"slices"
 
@@ -74,14 +73,7 @@ func (l *Log) moveStart(from, to protocol.Offset) error {
 	if err := l.Sync(); err != nil {
 		return err
 	}
-	err := l.dir.fs.Rename(fileName(l.folder, from, startSuffix), fileName(l.folder, to, startSuffix))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = l.createStartMarker(to)
-	}
-	if err == nil {
-		err = l.dir.syncDir(l.folder)
-	}
-	if err != nil {
+	if err := l.dir.moveMarker(l.folder, startSuffix, from, to); err != nil {
 		return err
 	}
 	l.writing.lock()
@@ -91,10 +83,6 @@ func (l *Log) moveStart(from, to protocol.Offset) error {
 	l.start = to
 	l.epochs.dropBefore(to)
 	return nil
-}
-
-func (l *Log) createStartMarker(offset protocol.Offset) error {
-	return l.dir.touch(fileName(l.folder, offset, startSuffix))
 }
 
 // dropSegments removes the segments below the start.

@@ -58,9 +58,18 @@ func (l *Log) scrub(pace func(batch.Batch) error) {
 	for i, s := range l.segments {
 		views[i] = view{*s, l.generation}
 	}
+	epochs := slices.Clone(l.epochs)
 	l.mu.Unlock()
 	for _, v := range slices.Backward(views) { // the newest are the likeliest to be fetched
-		if err := v.scan(0, v.base, max(0, v.snapshotted), pace); err != nil {
+		var at position
+		err := v.scan(0, v.base, max(0, v.snapshotted), func(b batch.Batch) error {
+			if epoch := epochs.at(b.BaseOffset()); epoch != protocol.NoLeaderEpoch && epoch != b.LeaderEpoch() { // no CRC covers it
+				return v.damage(at, "the batch of leader epoch %d says %d", epoch, b.LeaderEpoch())
+			}
+			at += position(b.Size())
+			return pace(b)
+		})
+		if err != nil {
 			_ = l.readFailure(&v, v.next-1, err) // takes a damaged log offline
 			return
 		}

@@ -75,7 +75,7 @@ func (l *Log) reset(offset protocol.Offset) error {
 		if err := l.dir.fs.Mkdir(l.folder); err != nil {
 			return err
 		}
-		if err := l.createStartMarker(offset); err != nil {
+		if err := l.dir.touch(fileName(l.folder, offset, startSuffix)); err != nil {
 			return err
 		}
 		if err := l.syncFolder(true); err != nil {

@@ -14,6 +14,8 @@ type Broker struct {
 	Endpoints []Endpoint `json:"endpoints"`
 	// Stopped means that it asked to be fenced, and stays so until it registers again.
 	Stopped bool `json:"stopped,omitempty"`
+	// LiveEpoch is the epoch of its last life that was unfenced.
+	LiveEpoch int64 `json:"liveEpoch,omitempty"`
 	// Incarnation is drawn at each start, so that a repeated registration is known as one.
 	Incarnation protocol.UUID `json:"incarnation,omitzero"`
 	// PeerAddress is where a broker that is no voter is sent the metadata log.

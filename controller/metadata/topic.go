@@ -50,6 +50,8 @@ type Survivor struct {
 	Broker int32                `json:"broker"`
 	Epoch  protocol.LeaderEpoch `json:"epoch"`
 	End    protocol.Offset      `json:"end"`
+	// Last means that nothing has been committed without it.
+	Last bool `json:"last,omitempty"`
 }
 
 // IsReassigning reports whether the replicas are changing.

@@ -18,7 +18,7 @@ var routine = []string{
 	"rejecting vote request", "rejecting pre-vote request", "failed to make requestVote RPC", "pre-vote campaign denied",
 	"failed to contact", "failed to heartbeat to", "failed to appendEntries to", "appendEntries rejected",
 	"failed to get previous log", "clearing log suffix", "failed to accept connection",
-	"failed to decode incoming command", "failed to flush response",
+	"failed to decode incoming command", "failed to flush response", "skipping application of old log",
 }
 
 // RaftLogger returns a logger for hashicorp/raft and its stores that writes to

@@ -36,6 +36,10 @@ const (
 	commitReminder = 250 * time.Millisecond
 )
 
+// RejoinAdvice is for a node whose stores are damaged. An old copy of them would
+// vote as if it had never acknowledged what came later.
+const RejoinAdvice = "but while the other voters have theirs, use no backup: remove this node's metadata folder, and they will send it again"
+
 // Config says which node this is and what it keeps.
 type Config struct {
 	NodeID  int32
@@ -112,7 +116,9 @@ func (q *Quorum) start(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("starting the metadata log: %w", err)
 	}
-	if err := q.startRaft(); err != nil {
+	if err := q.startRaft(); err != nil && !q.IsSoleVoter() {
+		return fmt.Errorf("loading the metadata log: %w; %s", err, RejoinAdvice)
+	} else if err != nil {
 		return fmt.Errorf("loading the metadata log: %w", err)
 	}
 	return nil

@@ -35,17 +35,26 @@ func (h *Handler) initProducerID(ctx context.Context, req *kmsg.InitProducerIDRe
 	return resp
 }
 
+// ReserveProducerIDs takes a block unless ids are left, so that new producers can
+// start later without a quorum. It must come before Handle or under the ids' lock.
+func (h *Handler) ReserveProducerIDs(ctx context.Context) error {
+	ids, life := &h.producerIDs, h.replicas.Life()
+	if ids.next < ids.end {
+		return nil
+	}
+	first, count, err := h.controller.AllocateProducerIDs(ctx, life.ID, life.Epoch)
+	if err == nil {
+		ids.next, ids.end = first, first+int64(count)
+	}
+	return err
+}
+
 func (h *Handler) nextProducerID(ctx context.Context) (int64, error) {
 	ids := &h.producerIDs
 	ids.lock <- struct{}{}
 	defer func() { <-ids.lock }()
-	if ids.next == ids.end {
-		life := h.replicas.Life()
-		first, count, err := h.controller.AllocateProducerIDs(ctx, life.ID, life.Epoch)
-		if err != nil {
-			return 0, kerr.CoordinatorLoadInProgress // the one error that every client retries here
-		}
-		ids.next, ids.end = first, first+int64(count)
+	if h.ReserveProducerIDs(ctx) != nil {
+		return 0, kerr.CoordinatorLoadInProgress // the one error that every client retries here
 	}
 	ids.next++
 	return ids.next - 1, nil

@@ -14,7 +14,7 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -43,8 +43,11 @@ type Node struct {
 	dial      func(ctx context.Context, address string) (net.Conn, error)
 	logger    *slog.Logger
 	incoming  chan net.Conn
-	cluster   atomic.Pointer[string]
 	refusals  rate.Sometimes
+
+	mu        sync.Mutex
+	cluster   string
+	unchecked map[net.Conn]string // the cluster that each claimed
 }
 
 // NewNode returns a node that accepts peers on the named listeners only.
@@ -56,7 +59,23 @@ func NewNode(id int32, listeners []string, dial func(context.Context, string) (n
 }
 
 // SetCluster makes the node refuse those of any other cluster.
-func (n *Node) SetCluster(id string) { n.cluster.Store(&id) }
+// It hangs up on those that it let in before it knew its own.
+func (n *Node) SetCluster(id string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for socket, cluster := range n.unchecked {
+		if cluster != id {
+			_ = socket.Close()
+		}
+	}
+	n.cluster, n.unchecked = id, map[net.Conn]string{}
+}
+
+func (n *Node) clusterID() string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.cluster
+}
 
 // Network is the node as the quorum uses it.
 func (n *Node) Network() quorum.Network { return quorum.Network{Dial: n.open, Incoming: n.incoming} }
@@ -68,7 +87,7 @@ func (n *Node) open(ctx context.Context, node int32, address string) (net.Conn, 
 	}
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	var answer greeting
-	if err = greet(socket, greeting{Cluster: *n.cluster.Load(), From: n.id, To: node}); err == nil {
+	if err = greet(socket, greeting{Cluster: n.clusterID(), From: n.id, To: node}); err == nil {
 		answer, err = readGreeting(socket)
 	}
 	if err == nil && answer.Refusal != "" {
@@ -89,7 +108,7 @@ func (n *Node) Accept(ctx context.Context, listener string, socket net.Conn, fra
 	if err != nil {
 		return false
 	}
-	refusal := n.refusal(listener, hello)
+	refusal := n.refusal(listener, socket, hello)
 	if refusal != "" {
 		n.refusals.Do(func() { n.logger.Warn("refusing a node", "from", socket.RemoteAddr().String(), "cause", refusal) })
 	}
@@ -104,8 +123,13 @@ func (n *Node) Accept(ctx context.Context, listener string, socket net.Conn, fra
 	}
 }
 
-func (n *Node) refusal(listener string, hello greeting) string {
-	switch cluster := *n.cluster.Load(); {
+func (n *Node) refusal(listener string, socket net.Conn, hello greeting) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.cluster == "" && hello.Cluster != "" {
+		n.unchecked[socket] = hello.Cluster
+	}
+	switch cluster := n.cluster; {
 	case !slices.Contains(n.listeners, listener):
 		return fmt.Sprintf("the listener %s is for clients; give controller.quorum.voters the controller or inter-broker listener", listener)
 	case cluster != "" && hello.Cluster != "" && cluster != hello.Cluster:

@@ -17,6 +17,9 @@ type leadership struct {
 	followers  []*follower
 	// proposal is an ISR that the controller has been asked for, if any.
 	proposal []int32
+	// proposedLives are its followers as they were then. One that restarts has
+	// not shown what it holds (KIP-903).
+	proposedLives []controller.Life
 	// end is the log's, for followers to wait on, and lowWatermark the lowest
 	// start of the in-sync replicas.
 	end, lowWatermark Watermark
@@ -105,7 +108,13 @@ func (p *Partition) dropLaggards(since time.Time) {
 
 // propose needs mu.
 func (p *Partition) propose(isr []int32) {
-	p.leadership.proposal = isr
+	lead := p.leadership
+	lead.proposal, lead.proposedLives = isr, nil
+	for _, id := range isr {
+		if id != p.set.nodeID {
+			lead.proposedLives = append(lead.proposedLives, lead.follower(id).Life)
+		}
+	}
 	p.set.proposing.add(p)
 }
 
@@ -117,13 +126,7 @@ func (p *Partition) pendingChange() (change controller.ISRChange, ok bool) {
 	if lead == nil || lead.proposal == nil || p.deleted {
 		return change, false
 	}
-	change = controller.ISRChange{ID: p.id, PartitionEpoch: p.state.PartitionEpoch}
-	for _, id := range lead.proposal {
-		if id != p.set.nodeID {
-			change.ISR = append(change.ISR, lead.follower(id).Life)
-		}
-	}
-	return change, true
+	return controller.ISRChange{ID: p.id, PartitionEpoch: p.state.PartitionEpoch, ISR: lead.proposedLives}, true
 }
 
 // NearestReplica returns an in-sync follower in the rack that holds offset, if the

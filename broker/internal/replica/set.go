@@ -90,7 +90,7 @@ func Start(parts Parts) (*Set, error) {
 	s.reconcile()
 	s.removeStrays()
 	if s.config.Cluster != nil {
-		if err := s.dir.BeginWriting(); err != nil {
+		if err := s.dir.BeginWriting(s.life.Epoch); err != nil {
 			s.Close()
 			return nil, err
 		}
