@@ -44,6 +44,7 @@ func checkResume(ctx context.Context, t *trial) error {
 type rebalance struct {
 	*trial
 	members []*process
+	left    []*process
 	waves   [][]record
 }
 
@@ -63,20 +64,17 @@ func checkRebalance(ctx context.Context, t *trial) error {
 			return fmt.Errorf("after the %s member joined: %w", name, err)
 		}
 	}
-	everyone := slices.Clone(r.members)
 	if err := r.dismiss(ctx, "second leaves"); err != nil {
 		return err
 	}
 	if err := r.awaitSharing(ctx); err != nil {
 		return fmt.Errorf("after the second member left: %w", err)
 	}
-	if err := await(ctx, func() error { return r.allReceived(everyone) }); err != nil {
-		return err
-	}
 	return r.dismiss(ctx, "first leaves")
 }
 
-func (r *rebalance) allReceived(everyone []*process) error {
+func (r *rebalance) allReceived() error {
+	everyone := slices.Concat(r.members, r.left)
 	for _, written := range slices.Concat(r.waves...) {
 		if !slices.ContainsFunc(everyone, func(member *process) bool { return received(member, written) }) {
 			return fmt.Errorf("nobody received offset %d of partition %d", written.Offset, written.Partition)
@@ -133,14 +131,14 @@ func (r *rebalance) shared(wave []record) bool {
 // dismiss makes the newest member leave. The coordinator must learn that from
 // the member, and not by waiting for its session to end.
 func (r *rebalance) dismiss(ctx context.Context, signal string) error {
-	if err := r.writeWave(ctx, signal); err != nil {
+	staying := len(r.members) - 1
+	if err := r.writeLastRecord(ctx, r.members[staying], signal); err != nil {
 		return err
 	}
-	staying := len(r.members) - 1
 	if _, err := r.members[staying].wait(ctx); err != nil {
 		return fmt.Errorf("%s: %w", signal, err)
 	}
-	r.members = r.members[:staying]
+	r.members, r.left = r.members[:staying], append(r.left, r.members[staying])
 	// The shortest default session is 10 seconds, with heartbeats 3 seconds apart.
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
@@ -151,6 +149,23 @@ func (r *rebalance) dismiss(ctx context.Context, signal string) error {
 		}
 		return err
 	})
+}
+
+// writeLastRecord sends the signal once every earlier record has arrived, and on
+// only one of the member's partitions. kcat commits, without printing it, a record
+// that it polls while it is being stopped.
+func (r *rebalance) writeLastRecord(ctx context.Context, member *process, signal string) error {
+	if err := await(ctx, r.allReceived); err != nil {
+		return err
+	}
+	wave := r.waves[len(r.waves)-1]
+	i := slices.IndexFunc(wave, func(w record) bool { return received(member, w) })
+	if i < 0 {
+		return fmt.Errorf("%s, but it has lost its partitions already", signal)
+	}
+	written, err := r.write(ctx, record{Partition: wave[i].Partition, Key: new("key"), Value: &signal})
+	r.waves = append(r.waves, written)
+	return err
 }
 
 func received(member *process, want record) bool {

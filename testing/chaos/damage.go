@@ -33,19 +33,19 @@ func damageSegment(fs vfs.FS, random *rand.Rand) (how string, err error) {
 		size := random.Int64N(int64(len(data)))
 		how, err = fmt.Sprintf("%s cut to %d bytes", name, size), f.Truncate(size)
 	} else {
-		at := pickRecordByte(data, random)
+		at := pickByte(data, random)
 		how = fmt.Sprintf("byte %d of %s flipped", at, name)
 		_, err = f.WriteAt([]byte{^data[at]}, at)
 	}
 	return how, errors.Join(err, f.Sync(), f.Close())
 }
 
-// pickRecordByte avoids headers: Kafka's format leaves the leader epoch out of the checksum.
-func pickRecordByte(segment []byte, random *rand.Rand) int64 {
+// pickByte favours headers, parts of which no checksum covers.
+func pickByte(segment []byte, random *rand.Rand) int64 {
 	for at, target := int64(0), random.Int64N(int64(len(segment))); ; {
 		size := batch.Batch(segment[at:]).Size()
 		if target < at+size {
-			return max(target, at+batch.HeaderSize)
+			return []int64{target, at + random.Int64N(batch.HeaderSize)}[random.IntN(2)]
 		}
 		at += size
 	}
