@@ -103,6 +103,6 @@ func TestReports(t *testing.T) {
 func TestThePageStatesTodaysClaims(t *testing.T) {
 	page, err := os.ReadFile("../docs/compatibility.md")
 	if err != nil || !strings.Contains(strings.ReplaceAll(string(page), "\r\n", "\n"), Claims()) {
-		t.Errorf("%v: refresh the page with: go run ./cmd/ottla-compat --markdown docs/compatibility.md", err)
+		t.Errorf("%v: refresh the page with: go run ./cmd/ottla-compat --brokers 3 --markdown docs/compatibility.md", err)
 	}
 }

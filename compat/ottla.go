@@ -38,7 +38,7 @@ func StartOttla(ctx context.Context, brokers int, log io.Writer) (*Target, error
 		return nil, errors.Join(err, os.RemoveAll(cfg.DataDir))
 	}
 	stop := func() error { return errors.Join(broker.HaltAll(c.brokers), os.RemoveAll(cfg.DataDir)) }
-	return &Target{"Ottla", c.brokers[0].Addresses()[0].Advertised, brokers, scenarios.Ottla, stop, c}, nil
+	return &Target{sized("Ottla", brokers), c.brokers[0].Addresses()[0].Advertised, brokers, scenarios.Ottla, stop, c}, nil
 }
 
 func (c *ottlaCluster) options(cfg *config.Config) broker.Options {

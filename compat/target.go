@@ -60,5 +60,12 @@ func StartKafka(ctx context.Context, brokers int) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Target{"Apache Kafka " + reference.Version, cluster.Addresses()[0], brokers, scenarios.Kafka, cluster.Close, cluster}, nil
+	return &Target{sized("Apache Kafka "+reference.Version, brokers), cluster.Addresses()[0], brokers, scenarios.Kafka, cluster.Close, cluster}, nil
+}
+
+func sized(name string, brokers int) string {
+	if brokers == 1 {
+		return name
+	}
+	return fmt.Sprintf("%s with %d brokers", name, brokers)
 }

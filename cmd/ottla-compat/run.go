@@ -155,7 +155,7 @@ func (f *runFlags) target(cmd *cobra.Command) (*compat.Target, error) {
 
 func (f *runFlags) write(report *compat.Report, target *compat.Target) (err error) {
 	if f.markdown != "" {
-		page := "# Compatibility\n\nWritten by `go run ./cmd/ottla-compat --markdown FILE`.\n\n" + report.Markdown()
+		page := "# Compatibility\n\nWritten by `go run ./cmd/ottla-compat [--brokers N] --markdown FILE`.\n\n" + report.Markdown()
 		if target.Broker == scenarios.Ottla {
 			page += compat.Claims()
 		}
