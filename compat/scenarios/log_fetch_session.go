@@ -31,6 +31,14 @@ func fetchSessionScenarios() []Scenario {
 				s.run(generate.Fetch{Version: version, Session: "next", Reads: both})
 			}
 		}),
+		logScenario("fetch-session/a-version-too-old-to-tell-of-divergence", func(s logScript) {
+			s.CreateTopic("t", 2)
+			s.produce("t", logBatch{})
+			s.run(generate.Fetch{Version: 12, Session: "open", Reads: logReads{{Topic: "t", Offset: 4, LastEpoch: generate.Zero}}})
+			s.run(generate.Fetch{Version: 7, Session: "next", Reads: logReads{{Topic: "t", Partition: 1}}})
+			s.run(generate.Fetch{Version: 11, Session: "next"})
+			s.run(generate.Fetch{Version: 11, Session: "next", Reads: both})
+		}),
 		logScenario("fetch-session/the-highest-id", func(s logScript) {
 			req := generate.Fetch{Version: 12}.Request(s.State)
 			req.SessionID, req.SessionEpoch = math.MaxInt32, 1

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -79,6 +80,12 @@ func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRe
 	if err != nil {
 		resp.ErrorCode = protocol.Code(err)
 		return conn.Reply{Response: resp}
+	}
+	if req.Version < 12 && slices.ContainsFunc(parts, func(p fetched) bool { return p.diverged }) {
+		for i := range parts {
+			parts[i].records.Release()
+		}
+		return conn.Reply{Response: tooOldForDivergence(req)}
 	}
 	records := fillFetchResponse(resp, req, parts)
 	if req.Version >= 16 {

@@ -75,6 +75,24 @@ func (p *fetched) response(req *kmsg.FetchRequest) kmsg.FetchResponseTopicPartit
 	return r
 }
 
+// tooOldForDivergence fails the whole request. Its session remembers a last
+// fetched epoch from a later version, and this one cannot say where that ends.
+func tooOldForDivergence(req *kmsg.FetchRequest) *kmsg.FetchResponse {
+	resp := req.ResponseKind().(*kmsg.FetchResponse)
+	resp.ErrorCode, resp.SessionID = kerr.UnsupportedVersion.Code, req.SessionID
+	for _, asked := range req.Topics {
+		t := kmsg.NewFetchResponseTopic()
+		t.Topic = asked.Topic
+		for _, p := range asked.Partitions {
+			refused := fetched{err: kerr.UnsupportedVersion, unknown: true}
+			refused.index = p.Partition
+			t.Partitions = append(t.Partitions, refused.response(req))
+		}
+		resp.Topics = append(resp.Topics, t)
+	}
+	return resp
+}
+
 // nameLeaders saves a client that asked the wrong leader a Metadata request (KIP-951).
 // Followers know the addresses already.
 func (h *Handler) nameLeaders(resp *kmsg.FetchResponse, req *kmsg.FetchRequest, listener string) {
