@@ -122,7 +122,7 @@ func (b *Broker) beat(ctx context.Context) {
 		// A controller that has been cut off must not use up the session.
 		attempt, cancel := context.WithTimeout(ctx, cluster.SessionTimeout/3)
 		err := b.controller.Heartbeat(attempt, controller.Heartbeat{Broker: b.life, SeesFenced: !b.replicas.Image().Broker(b.life.ID).IsLive()})
-		if cancel(); errors.Is(err, controller.ErrReplaced) {
+		if cancel(); errors.Is(err, controller.ErrReplaced) || errors.Is(err, controller.ErrHalted) {
 			b.fail(err)
 			return
 		}

@@ -67,8 +67,8 @@ func (c *Controller) insist(ctx context.Context, req call) (answer, error) {
 		if ctx.Err() != nil {
 			return a, ctx.Err()
 		}
-		if !errors.Is(err, kerr.RequestTimedOut) {
-			return a, err
+		if halt := c.quorum.Halted(); halt != nil || !errors.Is(err, kerr.RequestTimedOut) {
+			return a, cmp.Or(halt, err)
 		}
 		c.config.Logger.Warn("waiting for the controllers", "cause", err)
 	}

@@ -63,8 +63,14 @@ type Heartbeat struct {
 // ErrReplaced means that a broker's registration is no longer the cluster's.
 var ErrReplaced = errors.New("this broker has been unregistered, or another has taken its node.id")
 
+// ErrHalted means that this node's image will never change again.
+var ErrHalted = errors.New("this node cannot follow the cluster's metadata")
+
 // Heartbeat sends one. After Stopping, Image shows the broker as fenced.
 func (c *Controller) Heartbeat(ctx context.Context, beat Heartbeat) error {
+	if err := c.quorum.Halted(); err != nil {
+		return fmt.Errorf("%w: %w", ErrHalted, err)
+	}
 	ask := c.ask
 	if beat.Stopping {
 		ask = c.askAndSee

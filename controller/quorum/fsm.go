@@ -36,7 +36,8 @@ type fsm struct {
 	// applied is the index of the last entry that the machine has seen. Raft's
 	// AppliedIndex will not do: it moves when an entry is queued for the machine.
 	applied     atomic.Uint64
-	snapshotted atomic.Uint64 // applied, as of the newest snapshot
+	snapshotted atomic.Uint64            // applied, as of the newest snapshot
+	committed   atomic.Pointer[position] // an entry known to be committed, if any
 	halt        atomic.Pointer[error]
 	restoreErr  error // why the newest snapshot was refused; read only before raft runs
 }
@@ -54,6 +55,7 @@ func (f *fsm) Apply(entry *raft.Log) any {
 	if err := f.halted(); err != nil {
 		return err
 	}
+	f.committed.Store(&position{entry.Index, entry.Term})
 	verdict, err := f.machine.Apply(entry.Data)
 	if err != nil {
 		err = fmt.Errorf("entry %d of the metadata log: %w", entry.Index, err)

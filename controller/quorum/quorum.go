@@ -140,6 +140,9 @@ func (q *Quorum) startRaft() (err error) {
 			return err
 		}
 	}
+	if err := q.noteSnapshot(); err != nil {
+		return err
+	}
 	settings := raft.DefaultConfig()
 	settings.LocalID = serverID(q.config.NodeID)
 	settings.Logger = RaftLogger(q.config.Logger)

@@ -93,12 +93,18 @@ func (t *transport) Consumer() <-chan raft.RPC { return t.requests }
 
 // screenRequests withholds the vote of a node that has forgotten what it
 // acknowledged. It could elect a candidate that lacks committed entries.
+// It also refuses the entries of a leader that was elected so.
 func (t *transport) screenRequests() {
 	life := t.quorum.peers.life
 	for {
 		select {
 		case rpc := <-t.NetworkTransport.Consumer():
-			switch rpc.Command.(type) {
+			switch req := rpc.Command.(type) {
+			case *raft.AppendEntriesRequest:
+				if err := t.quorum.checkHistory(req); err != nil {
+					rpc.Respond(&raft.AppendEntriesResponse{}, err)
+					continue
+				}
 			case *raft.RequestVoteRequest, *raft.RequestPreVoteRequest:
 				if t.quorum.catchingUp.Load() {
 					rpc.Respond(&raft.RequestVoteResponse{}, errCatchingUp)
