@@ -30,7 +30,7 @@ type Nodes interface {
 	Restart(ctx context.Context, id int32) error
 }
 
-// An outage is one loss of a broker, which leads a topic of each client.
+// An outage is one loss of a broker, which leads each client's topic and coordinates its group.
 type outage struct {
 	victim int32
 	// ready counts the clients that are neither under way nor out of the check.
@@ -89,7 +89,7 @@ func (o *outage) check(ctx context.Context, t *trial, ready func()) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	brake, sent := filepath.Join(dir, "brake"), numbered(0, failoverRecords)
-	if err := errors.Join(os.WriteFile(brake, nil, 0o600), t.createTopicLedBy(ctx, o.victim)); err != nil {
+	if err := errors.Join(os.WriteFile(brake, nil, 0o600), t.createTopicLedBy(ctx, o.victim), t.nameGroupCoordinatedBy(ctx, o.victim)); err != nil {
 		return err
 	}
 	member, producer, err := t.startTraffic(ctx, sent, brake)
@@ -182,6 +182,20 @@ func (c *cluster) createTopicLedBy(ctx context.Context, leader int32) error {
 		return fmt.Errorf("creating the check's topic: %w", err)
 	}
 	return c.awaitTopic(ctx, 1)
+}
+
+// nameGroupCoordinatedBy tries names, since a hash of the name picks the coordinator.
+func (c *cluster) nameGroupCoordinatedBy(ctx context.Context, coordinator int32) error {
+	tries := 0
+	return await(ctx, func() error {
+		tries++
+		c.group = fmt.Sprint(c.prefix, "group-", tries)
+		found := c.admin.FindGroupCoordinators(ctx, c.group)[c.group]
+		if found.Err == nil && found.NodeID != coordinator {
+			return fmt.Errorf("broker %d coordinates none of %d groups", coordinator, tries)
+		}
+		return found.Err
+	})
 }
 
 // awaitWhole waits until every broker is back, and every replica in sync.

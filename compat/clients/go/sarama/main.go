@@ -5,8 +5,11 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 	"log"
+	"net"
 	"os"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -110,7 +113,11 @@ func join(ctx context.Context, req driver.Request) (err error) {
 	ctx, leave := context.WithCancel(ctx)
 	defer leave()
 	for ctx.Err() == nil { // Consume returns at each rebalance
-		if err := group.Consume(ctx, []string{req.Topic}, member{req, leave}); err != nil {
+		err := group.Consume(ctx, []string{req.Topic}, member{req, leave})
+		var lost *net.OpError
+		if req.Brake != "" && (errors.As(err, &lost) || errors.Is(err, io.EOF)) {
+			time.Sleep(config.Metadata.Retry.Backoff) // sarama leaves a lost coordinator to its caller
+		} else if err != nil {
 			return err
 		}
 	}
