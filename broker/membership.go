@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"strconv"
 	"sync"
 	"time"
 
@@ -38,7 +36,7 @@ func (b *Broker) register(ctx context.Context) (err error) {
 	}
 	if cfg.Cluster.IsBroker {
 		endpoint, _ := self.Endpoint(cfg.Cluster.InterBrokerListener)
-		self.PeerAddress = net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port)))
+		self.PeerAddress = endpoint.Address()
 		registration := controller.Registration{Broker: self, LastEpoch: b.dir.BrokerEpoch(), Lossy: b.dir.MayHaveLostWrites()}
 		for id, tail := range b.dir.Tails() {
 			if registration.Lossy || tail.Torn {

@@ -76,8 +76,8 @@ func (call *damageCall) apply(r *revision) {
 		if topic, p := r.image.Partition(id); p != nil && CanDoWithout(p, self) {
 			r.change(topic, id.Index, func(e *edit) {
 				// The new epoch makes the leader forget how far this replica had come.
-				e.lost, e.newLeaderEpoch = []int32{self}, true
-				e.Survivors = keep(e.Survivors, func(s metadata.Survivor) bool { return s.Broker != self })
+				e.newLeaderEpoch = true
+				e.lose(self)
 			})
 		}
 	}

@@ -135,15 +135,15 @@ func (r *revision) register(reg *Registration, growInternalTopics bool) {
 		if !wiped && !reg.Lossy && !torn {
 			return
 		}
-		others := keep(e.Survivors, func(s metadata.Survivor) bool { return s.Broker != self.ID })
-		counted := slices.Contains(e.ISR, self.ID) || slices.Contains(e.Eligible, self.ID) || len(others) < len(e.Survivors)
+		counted := slices.Contains(e.ISR, self.ID) || slices.Contains(e.Eligible, self.ID) ||
+			slices.ContainsFunc(e.Survivors, func(s metadata.Survivor) bool { return s.Broker == self.ID })
 		last := slices.Contains(e.Eligible, self.ID) || slices.Contains(e.ISR, self.ID) && len(e.ISR) <= e.MinISR ||
 			slices.ContainsFunc(e.Survivors, func(s metadata.Survivor) bool { return s.Broker == self.ID && s.Last })
-		if e.lost, e.Survivors = []int32{self.ID}, others; counted && !wiped {
+		if e.lose(self.ID); counted && !wiped {
 			if !torn { // it has no such log
 				end.Epoch = protocol.NoLeaderEpoch
 			}
-			e.Survivors = append(others, metadata.Survivor{Broker: self.ID, Epoch: end.Epoch, End: end.End, Last: last})
+			e.Survivors = append(e.Survivors, metadata.Survivor{Broker: self.ID, Epoch: end.Epoch, End: end.End, Last: last})
 		}
 	})
 	if offsets := r.image.Topic(protocol.ConsumerOffsetsTopic); offsets != nil && previous == nil && growInternalTopics {

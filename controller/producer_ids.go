@@ -28,7 +28,6 @@ func (c *Controller) reserveProducerIDs(ctx context.Context, broker Life) (first
 
 type producerIDBlock struct {
 	first   int64
-	count   int32
 	refusal error
 }
 
@@ -37,5 +36,5 @@ func allocateProducerIDs(image *metadata.Image, brokerID int32, brokerEpoch int6
 		return nil, producerIDBlock{refusal: err}
 	}
 	records := []metadata.Record{{ReserveProducerIDs: new(image.NextProducerID + producerIDBlockSize)}}
-	return records, producerIDBlock{first: image.NextProducerID, count: producerIDBlockSize}
+	return records, producerIDBlock{first: image.NextProducerID}
 }

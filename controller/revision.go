@@ -78,6 +78,12 @@ type edit struct {
 	newLeaderEpoch, newPartitionEpoch bool
 }
 
+// lose forgets all that a broker's replica was known to hold.
+func (e *edit) lose(broker int32) {
+	e.lost = append(e.lost, broker)
+	e.Survivors = keep(e.Survivors, func(s metadata.Survivor) bool { return s.Broker != broker })
+}
+
 // partition returns a partition as the revision has left it so far.
 func (r *revision) partition(topic *metadata.Topic, index int32) metadata.Partition {
 	if changes := r.changes[topic.ID]; changes != nil {

@@ -185,8 +185,8 @@ func (c *Controller) fenceSilent(ctx context.Context) {
 func (r *revision) preferLeaders() {
 	for topic := range r.image.Topics() {
 		for i, p := range topic.Partitions {
-			if preferred := p.Replicas[0]; p.Leader != preferred && len(without(p.ISR, preferred)) < len(p.ISR) && !p.IsReassigning() {
-				r.change(topic, int32(i), func(e *edit) { e.Leader = preferred })
+			if !p.IsReassigning() {
+				_ = r.electPreferred(topic, int32(i)) // a refusal changes nothing
 			}
 		}
 	}

@@ -48,10 +48,7 @@ func (c *Controller) checkUnregister(image *metadata.Image, id int32) error {
 // unregister forgets what the broker's replicas held, so that no election waits for it.
 func (r *revision) unregister(id int32) {
 	r.brokers[id] = nil
-	r.changeHosted(id, func(_ protocol.PartitionID, e *edit) {
-		e.lost = []int32{id}
-		e.Survivors = keep(e.Survivors, func(s metadata.Survivor) bool { return s.Broker != id })
-	})
+	r.changeHosted(id, func(_ protocol.PartitionID, e *edit) { e.lose(id) })
 	r.records = append(r.records, metadata.Record{UnregisterBroker: &id})
 }
 

@@ -258,7 +258,7 @@ func (r *recovery) settle(resume int) error {
 	c := &r.found
 	if c.end > r.known {
 		for _, s := range c.segments[resume:] {
-			if err := s.file.with(func(f vfs.File) error { return r.dir.sync(f) }); err != nil {
+			if err := r.dir.syncFile(s.file); err != nil {
 				return err
 			}
 		}

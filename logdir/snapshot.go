@@ -7,7 +7,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kbin"
 
-	"github.com/ottla/ottla/logdir/vfs"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -92,7 +91,7 @@ func (l *Log) snapshot(minBytes position) error {
 	for _, d := range due {
 		sum := decodeSummary(d.data)
 		if sum.indexCount > 0 {
-			if err := d.indexFile.with(func(f vfs.File) error { return l.dir.sync(f) }); err != nil {
+			if err := l.dir.syncFile(d.indexFile); err != nil {
 				return err
 			}
 		}

@@ -55,7 +55,7 @@ func (l *Log) Sync() error {
 		return err
 	}
 	for _, s := range dirty {
-		if err := s.file.with(func(f vfs.File) error { return l.dir.sync(f) }); err != nil {
+		if err := l.dir.syncFile(s.file); err != nil {
 			return err
 		}
 	}
@@ -87,6 +87,10 @@ func (d *Dir) sync(f vfs.Syncer) error {
 		return storageError(err)
 	}
 	return nil
+}
+
+func (d *Dir) syncFile(f *file) error {
+	return f.with(func(handle vfs.File) error { return d.sync(handle) })
 }
 
 func (d *Dir) syncDir(name string) error {

@@ -1,6 +1,11 @@
 package metadata
 
-import "github.com/ottla/ottla/protocol"
+import (
+	"net"
+	"strconv"
+
+	"github.com/ottla/ottla/protocol"
+)
 
 // A Broker is the newest registration of one node.
 type Broker struct {
@@ -31,6 +36,9 @@ type Endpoint struct {
 	Host     string `json:"host"`
 	Port     int32  `json:"port"`
 }
+
+// Address is the endpoint as HOST:PORT.
+func (e Endpoint) Address() string { return net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port))) }
 
 // Endpoint returns the broker's address on the named listener, if it has one.
 func (b *Broker) Endpoint(listener string) (Endpoint, bool) {

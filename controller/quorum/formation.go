@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -37,11 +36,9 @@ type probe struct {
 	Voters []int32 `json:"voters"`
 }
 
-func (q *Quorum) voterIDs() []int32 { return slices.Sorted(maps.Keys(q.config.Voters)) }
-
 func (q *Quorum) answerProbe() *probe {
 	last, err := q.config.Stores.Log.LastIndex()
-	return &probe{Used: err != nil || last > 1 || q.config.Returning || q.catchingUp.Load(), Life: q.life, Voters: q.voterIDs()}
+	return &probe{Used: err != nil || last > 1 || q.config.Returning || q.catchingUp.Load(), Life: q.life, Voters: q.Voters()}
 }
 
 // prepareVoter readies the stores of one of several voters.
@@ -68,7 +65,7 @@ func (q *Quorum) prepareVoter(ctx context.Context) error {
 		q.catchingUp.Store(true)
 		return stores.Stable.SetUint64([]byte(catchingUpKey), 1)
 	}
-	return stores.Log.StoreLog(firstConfiguration(q.voterIDs()))
+	return stores.Log.StoreLog(firstConfiguration(q.Voters()))
 }
 
 // checkIDIsFree asks whoever is at this voter's address. A node need not be able
@@ -86,7 +83,7 @@ func (q *Quorum) checkIDIsFree(ctx context.Context) error {
 
 // findCluster waits until some voter has been used, or all have said that they have not.
 func (q *Quorum) findCluster(ctx context.Context) (formed bool, err error) {
-	silent := slices.DeleteFunc(q.voterIDs(), func(id int32) bool { return id == q.config.NodeID })
+	silent := slices.DeleteFunc(q.Voters(), func(id int32) bool { return id == q.config.NodeID })
 	notice := time.Now().Add(waitingNotice)
 	for pause := minRetryPause; ; pause = min(2*pause, maxRetryPause) {
 		var cause error
@@ -124,9 +121,9 @@ func (q *Quorum) probe(ctx context.Context, id int32) (*probe, error) {
 		return nil, err
 	case answer.Probe == nil:
 		return nil, errors.New("the answer is empty")
-	case !slices.Equal(answer.Probe.Voters, q.voterIDs()):
+	case !slices.Equal(answer.Probe.Voters, q.Voters()):
 		return nil, &RefusedError{fmt.Sprintf("node %d has the voters %v, and this node %v; give all nodes the same controller.quorum.voters",
-			id, answer.Probe.Voters, q.voterIDs())}
+			id, answer.Probe.Voters, q.Voters())}
 	}
 	return answer.Probe, nil
 }

@@ -3,6 +3,7 @@ package quorum
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,14 +19,11 @@ func (q *Quorum) Leader() int32 {
 	return nodeOf(id)
 }
 
-// Term is the newest that this node has seen.
-func (q *Quorum) Term() uint64 { return q.raft.CurrentTerm() }
-
 // LastContact is when this node last heard from a leader other than itself.
 func (q *Quorum) LastContact() time.Time { return q.raft.LastContact() }
 
 // Voters returns the voters' ids in order.
-func (q *Quorum) Voters() []int32 { return q.voterIDs() }
+func (q *Quorum) Voters() []int32 { return slices.Sorted(maps.Keys(q.config.Voters)) }
 
 // Serve has handle answer other nodes' calls, concurrently, from now on.
 func (q *Quorum) Serve(handle func(context.Context, json.RawMessage) json.RawMessage) {

@@ -172,10 +172,10 @@ func (q *Quorum) campaign() error {
 	switch self := q.config.NodeID; {
 	case len(logged) == 1 && q.IsSoleVoter() && logged[0] != self:
 		return fmt.Errorf("the metadata log belongs to node %d, and this is node %d; set node.id=%[1]d, or use another data directory", logged[0], self)
-	case len(logged) > 0 && !slices.Equal(logged, q.voterIDs()):
+	case len(logged) > 0 && !slices.Equal(logged, q.Voters()):
 		return fmt.Errorf("the cluster was formed with the voters %v, which cannot change, and the settings give %v; "+
-			"put controller.quorum.voters back, or use another data directory", logged, q.voterIDs())
-	case self != q.voterIDs()[0]:
+			"put controller.quorum.voters back, or use another data directory", logged, q.Voters())
+	case self != q.Voters()[0]:
 		return nil
 	}
 	settings := q.raft.ReloadableConfig()

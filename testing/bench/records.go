@@ -37,7 +37,7 @@ func startAndIdle(ctx context.Context, c *Config, results *Results) error {
 	if err := client.ProduceSync(ctx, kgo.StringRecord("first")).FirstErr(); err != nil {
 		return err
 	}
-	results.add("Process start to first acknowledged record", "ms", time.Since(s.started).Seconds()*1000)
+	results.add("Process start to first acknowledged record", "ms", milliseconds(time.Since(s.started)))
 	time.Sleep(idleTime)
 	stat, err := s.stat()
 	results.add("Resident memory, idle", "MiB", float64(stat.ResidentMemory())/(1<<20))

@@ -6,14 +6,12 @@ import (
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/ottla/ottla/broker/internal/conn"
 )
 
 // createTopics serves v0 and up. v1 adds validate-only and error messages, v4
 // the -1 defaults, v5 each topic's counts and effective configs (KIP-525), and
 // v7 its id.
-func (h *Handler) createTopics(ctx context.Context, _ conn.Client, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+func (h *Handler) createTopics(ctx context.Context, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
 	resp := h.controller.CreateTopics(ctx, req)
 	h.awaitImage(ctx)
 	if req.Version < 5 {

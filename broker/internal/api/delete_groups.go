@@ -5,14 +5,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/protocol"
 )
 
 // deleteGroups serves DeleteGroups v0-3. A group named twice is answered once.
 //
 //	v3  an error message, which Kafka leaves null for all that can go wrong here
-func (h *Handler) deleteGroups(ctx context.Context, _ conn.Client, req *kmsg.DeleteGroupsRequest) *kmsg.DeleteGroupsResponse {
+func (h *Handler) deleteGroups(ctx context.Context, req *kmsg.DeleteGroupsRequest) *kmsg.DeleteGroupsResponse {
 	var ids []string
 	seen := make(map[string]bool)
 	for _, id := range req.Groups {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"slices"
 	"strconv"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/config"
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/protocol"
 )
@@ -19,7 +17,7 @@ import (
 //	v1  sources and synonyms replace the is-default flag (KIP-226)
 //	v3  types and documentation (KIP-569)
 //	v4  flexible
-func (h *Handler) describeConfigs(_ context.Context, _ conn.Client, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
+func (h *Handler) describeConfigs(req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
 	resp := kmsg.NewPtrDescribeConfigsResponse()
 	resp.Version = req.Version
 	requestErr := checkConfigResourceTypes(req.Resources)

@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
@@ -21,7 +20,7 @@ const allGroupOperations int32 = 1<<kmsg.ACLOperationRead | 1<<kmsg.ACLOperation
 //	v3  authorized operations, on request
 //	v4  static members
 //	v6  a missing group, which is described as Dead, is also an error with a message
-func (h *Handler) describeGroups(ctx context.Context, _ conn.Client, req *kmsg.DescribeGroupsRequest) *kmsg.DescribeGroupsResponse {
+func (h *Handler) describeGroups(ctx context.Context, req *kmsg.DescribeGroupsRequest) *kmsg.DescribeGroupsResponse {
 	resp := kmsg.NewPtrDescribeGroupsResponse()
 	for i, result := range h.groups.Describe(ctx, req.Groups) {
 		described := describedGroup(req.Groups[i], result.Value)

@@ -82,9 +82,7 @@ func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRe
 		return conn.Reply{Response: resp}
 	}
 	if req.Version < 12 && slices.ContainsFunc(parts, func(p fetched) bool { return p.diverged }) {
-		for i := range parts {
-			parts[i].records.Release()
-		}
+		release(parts)
 		return conn.Reply{Response: tooOldForDivergence(req)}
 	}
 	records := fillFetchResponse(resp, req, parts)
@@ -124,6 +122,13 @@ func (h *Handler) gather(ctx context.Context, req *kmsg.FetchRequest, parts []fe
 			}
 		}
 		done = h.readAll(req, parts, time.Time{}) || done
+	}
+}
+
+// release lets go of records that will not be sent.
+func release(parts []fetched) {
+	for i := range parts {
+		parts[i].records.Release()
 	}
 }
 

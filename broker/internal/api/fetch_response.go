@@ -20,7 +20,7 @@ func unknownLast(req *kmsg.FetchRequest, parts []fetched) []fetched {
 		switch {
 		case !p.unknown:
 			known = append(known, p)
-		case req.ReplicaID < 0 && errors.Is(p.err, kerr.UnknownTopicID):
+		case !isFollower(req) && errors.Is(p.err, kerr.UnknownTopicID):
 			unknownIDs = append(unknownIDs, p)
 		default:
 			rest = append(rest, p)
@@ -110,7 +110,7 @@ func (h *Handler) nameLeaders(resp *kmsg.FetchResponse, req *kmsg.FetchRequest, 
 			state := topic.Partitions[p.Partition]
 			p.CurrentLeader.LeaderID, p.CurrentLeader.LeaderEpoch = state.Leader, int32(state.LeaderEpoch)
 			listed := slices.ContainsFunc(resp.Brokers, func(b kmsg.FetchResponseBroker) bool { return b.NodeID == state.Leader })
-			if n, ok := liveNode(image, state.Leader, listener); ok && !listed && req.ReplicaID < 0 {
+			if n, ok := liveNode(image, state.Leader, listener); ok && !listed && !isFollower(req) {
 				b := kmsg.NewFetchResponseBroker()
 				b.NodeID, b.Host, b.Port, b.Rack = n.id, n.host, n.port, n.rack
 				resp.Brokers = append(resp.Brokers, b)

@@ -143,9 +143,7 @@ func (ss *fetchSessions) end(req *kmsg.FetchRequest, s *fetchSession, parts []fe
 		return ss.create(req, parts), parts, nil
 	}
 	if s.epoch != nextSessionEpoch(req.SessionEpoch) { // another request used the session meanwhile
-		for i := range parts {
-			parts[i].records.Release()
-		}
+		release(parts)
 		return s.id, nil, kerr.InvalidFetchSessionEpoch
 	}
 	var starving, fed []*sessionPartition

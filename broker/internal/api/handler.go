@@ -74,35 +74,35 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 	case *kmsg.InitProducerIDRequest:
 		resp = h.initProducerID(ctx, req)
 	case *kmsg.CreateTopicsRequest:
-		resp = h.createTopics(ctx, from, req)
+		resp = h.createTopics(ctx, req)
 	case *kmsg.DeleteTopicsRequest:
-		resp = h.deleteTopics(ctx, from, req)
+		resp = h.deleteTopics(ctx, req)
 	case *kmsg.CreatePartitionsRequest:
-		resp = h.createPartitions(ctx, from, req)
+		resp = h.createPartitions(ctx, req)
 	case *kmsg.DescribeConfigsRequest:
-		resp = h.describeConfigs(ctx, from, req)
+		resp = h.describeConfigs(req)
 	case *kmsg.FindCoordinatorRequest:
 		resp = h.findCoordinator(ctx, from, req)
 	case *kmsg.JoinGroupRequest:
 		resp = h.joinGroup(ctx, from, req)
 	case *kmsg.SyncGroupRequest:
-		resp = h.syncGroup(ctx, from, req)
+		resp = h.syncGroup(ctx, req)
 	case *kmsg.HeartbeatRequest:
-		resp = h.heartbeat(ctx, from, req)
+		resp = h.heartbeat(ctx, req)
 	case *kmsg.LeaveGroupRequest:
-		resp = h.leaveGroup(ctx, from, req)
+		resp = h.leaveGroup(ctx, req)
 	case *kmsg.OffsetCommitRequest:
-		resp = h.offsetCommit(ctx, from, req)
+		resp = h.offsetCommit(ctx, req)
 	case *kmsg.OffsetFetchRequest:
-		resp = h.offsetFetch(ctx, from, req)
+		resp = h.offsetFetch(ctx, req)
 	case *kmsg.OffsetDeleteRequest:
-		resp = h.offsetDelete(ctx, from, req)
+		resp = h.offsetDelete(ctx, req)
 	case *kmsg.ListGroupsRequest:
-		resp = h.listGroups(ctx, from, req)
+		resp = h.listGroups(ctx, req)
 	case *kmsg.DescribeGroupsRequest:
-		resp = h.describeGroups(ctx, from, req)
+		resp = h.describeGroups(ctx, req)
 	case *kmsg.DeleteGroupsRequest:
-		resp = h.deleteGroups(ctx, from, req)
+		resp = h.deleteGroups(ctx, req)
 	case *kmsg.AlterPartitionAssignmentsRequest:
 		resp = h.alterPartitionReassignments(ctx, req)
 	case *kmsg.ListPartitionReassignmentsRequest:

@@ -5,7 +5,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
@@ -13,7 +12,7 @@ import (
 // heartbeat serves Heartbeat v0-4.
 //
 //	v3  static members
-func (h *Handler) heartbeat(ctx context.Context, _ conn.Client, req *kmsg.HeartbeatRequest) *kmsg.HeartbeatResponse {
+func (h *Handler) heartbeat(ctx context.Context, req *kmsg.HeartbeatRequest) *kmsg.HeartbeatResponse {
 	who := group.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID}
 	resp := kmsg.NewPtrHeartbeatResponse()
 	resp.ErrorCode = protocol.Code(h.groups.Heartbeat(ctx, req.Group, who, req.Generation))

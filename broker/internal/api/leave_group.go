@@ -5,7 +5,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
@@ -14,7 +13,7 @@ import (
 //
 //	v3  a list of members, each with its own error; until then one, whose error is the response's
 //	v5  a reason, meant for logs
-func (h *Handler) leaveGroup(ctx context.Context, _ conn.Client, req *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
+func (h *Handler) leaveGroup(ctx context.Context, req *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
 	var leaving []group.Identity
 	if req.Version < 3 {
 		leaving = append(leaving, group.Identity{MemberID: req.MemberID})

@@ -5,7 +5,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -13,7 +12,7 @@ import (
 //
 //	v4  each group's state, and a filter on it
 //	v5  each group's type, and a filter on it
-func (h *Handler) listGroups(ctx context.Context, _ conn.Client, req *kmsg.ListGroupsRequest) *kmsg.ListGroupsResponse {
+func (h *Handler) listGroups(ctx context.Context, req *kmsg.ListGroupsRequest) *kmsg.ListGroupsResponse {
 	listings, err := h.groups.List(ctx, req.StatesFilter, req.TypesFilter)
 	resp := kmsg.NewPtrListGroupsResponse()
 	resp.ErrorCode = protocol.Code(err)

@@ -49,7 +49,7 @@ func (h *Handler) controllerID(image *metadata.Image) int32 {
 // liveNode returns the broker with that id, unless it is fenced or lacks the listener.
 func liveNode(image *metadata.Image, id int32, listener string) (node, bool) {
 	broker := image.Broker(id)
-	if broker == nil || broker.Fenced {
+	if !broker.IsLive() {
 		return node{}, false
 	}
 	return nodeOf(broker, listener)

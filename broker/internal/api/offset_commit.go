@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
@@ -20,7 +19,7 @@ import (
 //	v7   static members
 //	v9   a missing group is GROUP_ID_NOT_FOUND, not ILLEGAL_GENERATION
 //	v10  topic ids in place of names
-func (h *Handler) offsetCommit(ctx context.Context, _ conn.Client, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
+func (h *Handler) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
 	commits, outcomes := h.screenOffsetCommits(req)
 	var errs []error
 	var err error

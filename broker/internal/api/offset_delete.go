@@ -6,14 +6,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
 
 // offsetDelete serves OffsetDelete v0. An error of the group replaces all
 // errors of partitions.
-func (h *Handler) offsetDelete(ctx context.Context, _ conn.Client, req *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteResponse {
+func (h *Handler) offsetDelete(ctx context.Context, req *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteResponse {
 	partitions, outcomes := h.screenOffsetDeletes(req)
 	errs, err := h.groups.DeleteOffsets(ctx, req.Group, partitions)
 

@@ -7,7 +7,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
@@ -21,7 +20,7 @@ import (
 //	v8   several groups
 //	v9   a member id and epoch, which classic groups ignore
 //	v10  topic ids in place of names
-func (h *Handler) offsetFetch(ctx context.Context, _ conn.Client, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
+func (h *Handler) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
 	groups := req.Groups
 	if req.Version < 8 {
 		groups = []kmsg.OffsetFetchRequestGroup{soleFetchedGroup(req)}

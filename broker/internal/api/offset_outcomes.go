@@ -46,7 +46,7 @@ func (o *offsetOutcomes) screen(ref offsetTopicRef, topic *metadata.Topic, index
 	var unknown []int32
 	known := offsetTopicOutcome{ref: ref}
 	for i, index := range indexes {
-		if index < 0 || int(index) >= len(topic.Partitions) {
+		if !topic.HasPartition(index) {
 			unknown = append(unknown, index)
 			continue
 		}

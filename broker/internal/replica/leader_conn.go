@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -48,7 +47,7 @@ func (c *leaderConn) connect(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, err := c.set.dial(ctx, net.JoinHostPort(endpoint.Host, strconv.Itoa(int(endpoint.Port))))
+	socket, err := c.set.dial(ctx, endpoint.Address())
 	if err == nil {
 		c.socket = socket
 	}
