@@ -9,6 +9,7 @@ import (
 
 	"github.com/ottla/ottla/broker"
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/controller/quorum"
 )
@@ -38,7 +39,8 @@ func StartOttla(ctx context.Context, brokers int, log io.Writer) (*Target, error
 		return nil, errors.Join(err, os.RemoveAll(cfg.DataDir))
 	}
 	stop := func() error { return errors.Join(broker.HaltAll(c.brokers), os.RemoveAll(cfg.DataDir)) }
-	return &Target{sized("Ottla", brokers), c.brokers[0].Addresses()[0].Advertised, brokers, scenarios.Ottla, stop, c}, nil
+	target := check.Target{Bootstrap: c.brokers[0].Addresses()[0].Advertised, Brokers: brokers, Broker: scenarios.Ottla, Nodes: c}
+	return &Target{target, sized("Ottla", brokers), stop}, nil
 }
 
 func (c *ottlaCluster) options(cfg *config.Config) broker.Options {

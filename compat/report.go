@@ -24,6 +24,14 @@ func (r *Report) Count(statuses ...Status) (n int) {
 	return n
 }
 
+// sections are in the order in which they ran.
+func (r *Report) sections() (names []string) {
+	for _, result := range r.Results {
+		names = append(names, result.Section)
+	}
+	return slices.Compact(names)
+}
+
 func (r *Report) section(name string) *Report {
 	return &Report{r.Target, slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return result.Section != name })}
 }
@@ -40,18 +48,27 @@ func (r *Report) Totals() string {
 // Markdown gives the report in a form that also reads well in a terminal.
 func (r *Report) Markdown() string {
 	var text strings.Builder
-	for _, name := range []string{Scenarios, Clients, FranzTests} {
+	for _, name := range r.sections() {
 		section := r.section(name)
-		if len(section.Results) == 0 {
-			continue
-		}
 		fmt.Fprintf(&text, "## %s\n\nOn %s: %s.\n\n", name, r.Target, section.Totals())
-		if name == Clients {
+		switch name {
+		case Scenarios, FranzTests: // too many to list
+		case Clients:
 			text.WriteString(section.matrix())
+		default:
+			text.WriteString(section.list())
 		}
 		text.WriteString(section.exceptions())
 	}
 	return text.String()
+}
+
+func (r *Report) list() string {
+	rows := [][]string{{"Check", "Result"}}
+	for _, result := range r.Results {
+		rows = append(rows, []string{result.Name, string(result.Status)})
+	}
+	return table(rows) + "\n"
 }
 
 func (r *Report) matrix() string {

@@ -10,9 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/clients"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/session"
+	"github.com/ottla/ottla/testing/reference"
 )
 
 // How many of each run at once. Both mostly wait.
@@ -61,6 +63,7 @@ type Suite struct {
 	Scenarios  []scenarios.Scenario
 	Clients    []clients.Client
 	FranzTests bool
+	Sections   []check.Section
 	// Checkout is the project's top directory, which clients and franz-go's tests need.
 	Checkout string
 	// Progress is called, concurrently, as each of the Steps ends.
@@ -69,10 +72,14 @@ type Suite struct {
 
 // Steps is how often Run calls Progress.
 func (s *Suite) Steps() int {
-	if s.FranzTests {
-		return len(s.Scenarios) + len(s.Clients) + 1
+	steps := len(s.Scenarios) + len(s.Clients)
+	for _, section := range s.Sections {
+		steps += len(section.Checks)
 	}
-	return len(s.Scenarios) + len(s.Clients)
+	if s.FranzTests {
+		steps++
+	}
+	return steps
 }
 
 // Run runs the suite. Its error means that the target cannot be reached at all or did
@@ -91,6 +98,9 @@ func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
 	if s.FranzTests && err == nil {
 		results = append(results, runFranzTests(ctx, target, s.Checkout)...)
 		s.Progress(FranzTests)
+	}
+	if err == nil {
+		results = append(results, s.runSections(ctx, target)...)
 	}
 	if err = cmp.Or(ctx.Err(), err); err != nil { // nobody prints the report of such a run
 		for _, r := range results {
@@ -125,6 +135,38 @@ func runScenario(ctx context.Context, target *Target, sc scenarios.Scenario) Res
 		r.CleanUp, _ = errors.AsType[*session.CleanUpError](err)
 	}
 	r.Elapsed = time.Since(began)
+	return r
+}
+
+func (s *Suite) runSections(ctx context.Context, target *Target) (results []Result) {
+	for _, section := range s.Sections {
+		for _, c := range section.Checks {
+			if ctx.Err() != nil {
+				return results
+			}
+			results = append(results, runCheck(ctx, target, section.Title, c))
+			s.Progress(c.Name)
+		}
+	}
+	return results
+}
+
+func runCheck(ctx context.Context, target *Target, section string, c check.Check) Result {
+	began := time.Now()
+	err := c.Run(ctx, target.Target)
+	r := Result{Section: section, Name: c.Name, Status: Passed, Elapsed: time.Since(began)}
+	if err == nil {
+		return r
+	}
+	r.Status, r.Detail = Failed, err.Error()
+	r.CleanUp, _ = errors.AsType[*session.CleanUpError](err)
+	switch {
+	case r.CleanUp != nil:
+	case errors.Is(err, check.ErrSkipped):
+		r.Status = Skipped
+	case errors.Is(err, reference.ErrNoToolchain):
+		r.Status = NotRun
+	}
 	return r
 }
 

@@ -1,5 +1,5 @@
 // Package compat runs the compatibility suite against a broker: the scenarios,
-// the real client libraries, and franz-go's own tests.
+// the real client libraries, whole programs, and franz-go's own tests.
 package compat
 
 import (
@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ottla/ottla/compat/clients"
+	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/session"
 	"github.com/ottla/ottla/testing/reference"
@@ -16,22 +16,16 @@ import (
 
 // A Target is the cluster under test.
 type Target struct {
+	check.Target
 	// Name is for reports.
-	Name      string
-	Bootstrap string
-	Brokers   int // unknown for somebody's own
-	// Broker is Unknown for somebody's own, where the suite touches only its own
-	// topics and groups.
-	Broker scenarios.Broker
+	Name string
 	// Close stops a cluster that the suite started, and removes its data.
 	Close func() error
-	// Nodes is nil for somebody's own.
-	Nodes clients.Nodes
 }
 
 // External returns a target that somebody else runs, at addresses that commas separate.
 func External(bootstrap string) *Target {
-	return &Target{Name: bootstrap, Bootstrap: bootstrap, Close: func() error { return nil }}
+	return &Target{Target: check.Target{Bootstrap: bootstrap}, Name: bootstrap, Close: func() error { return nil }}
 }
 
 // reach narrows a list of addresses to the first that answers, since not every
@@ -60,7 +54,8 @@ func StartKafka(ctx context.Context, brokers int) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Target{sized("Apache Kafka "+reference.Version, brokers), cluster.Addresses()[0], brokers, scenarios.Kafka, cluster.Close, cluster}, nil
+	target := check.Target{Bootstrap: cluster.Addresses()[0], Brokers: brokers, Broker: scenarios.Kafka, Nodes: cluster}
+	return &Target{target, sized("Apache Kafka "+reference.Version, brokers), cluster.Close}, nil
 }
 
 func sized(name string, brokers int) string {

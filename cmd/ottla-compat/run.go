@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ottla/ottla/compat"
+	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/clients"
 	"github.com/ottla/ottla/compat/scenarios"
 )
@@ -20,15 +21,16 @@ type runFlags struct {
 	bootstrap, scenario, client, junit, markdown string
 	kafka, quick, franz                          bool
 	brokers                                      int
+	sections                                     []sectionFlag
 }
 
 func newRunCommand() *cobra.Command {
-	var flags runFlags
+	flags := runFlags{sections: sectionFlags()}
 	cmd := &cobra.Command{
 		Use:   "ottla-compat",
 		Short: "Check that a broker answers as Apache Kafka does",
 		Long: "Check that a broker answers as Apache Kafka does. With no flags, it starts Ottla and runs everything:\n" +
-			"the scenarios, the client libraries and franz-go's own tests.",
+			"the scenarios, the client libraries, franz-go's own tests, and Kafka's tools and applications.",
 		Example: `  ottla-compat --quick
   ottla-compat --client 'sarama|kcat' --scenario '^fetch/'
   ottla-compat --bootstrap-server localhost:9092 --junit compat.xml`,
@@ -50,6 +52,11 @@ func newRunCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("bootstrap-server", "brokers")
 	cmd.MarkFlagsMutuallyExclusive("quick", "scenario")
 	cmd.MarkFlagsMutuallyExclusive("quick", "client")
+	for i := range flags.sections {
+		s := &flags.sections[i]
+		f.StringVar(&s.pattern, s.flag, "", "run the "+s.what+" whose names match this `regexp`")
+		cmd.MarkFlagsMutuallyExclusive("quick", s.flag)
+	}
 	return cmd
 }
 
@@ -88,8 +95,18 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 
 func (f *runFlags) suite(cmd *cobra.Command) (suite *compat.Suite, err error) {
 	chose := cmd.Flags().Changed
-	everything := !f.quick && !f.franz && !chose("scenario") && !chose("client")
+	everything := !f.quick && !f.franz && !chose("scenario") && !chose("client") &&
+		!slices.ContainsFunc(f.sections, func(s sectionFlag) bool { return chose(s.flag) })
 	suite = &compat.Suite{FranzTests: everything || f.franz}
+	for _, s := range f.sections {
+		if everything || chose(s.flag) {
+			chosen, err := choose(s.flag, s.pattern, s.all, func(c check.Check) string { return c.Name })
+			if err != nil {
+				return nil, err
+			}
+			suite.Sections = append(suite.Sections, check.Section{Title: s.title, Checks: chosen})
+		}
+	}
 	if everything || f.quick || chose("scenario") {
 		if suite.Scenarios, err = chooseScenarios(f.scenario); err != nil {
 			return nil, err
@@ -138,7 +155,7 @@ func findCheckout() (string, error) {
 			break
 		}
 	}
-	return "", errors.Join(err, errors.New("run this inside a checkout of Ottla; only --scenario works without one"))
+	return "", errors.Join(err, errors.New("run this inside a checkout of Ottla; the clients and franz-go's tests need one"))
 }
 
 func (f *runFlags) target(cmd *cobra.Command) (*compat.Target, error) {

@@ -140,7 +140,7 @@ func (c *Cluster) spawn(ctx context.Context, n *node) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	command := c.kafka.java(context.WithoutCancel(ctx), brokerFlags, "kafka.Kafka", []string{n.file})
+	command := c.kafka.jars.java(context.WithoutCancel(ctx), brokerFlags, "kafka.Kafka", []string{n.file})
 	command.Stdout, command.Stderr = log, log
 	if err := command.Start(); err != nil {
 		return err
