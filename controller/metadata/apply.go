@@ -76,6 +76,8 @@ func (d *draft) apply(record Record) error {
 		return d.addPartitions(record.AddPartitions)
 	case record.DeleteTopic != nil:
 		return d.deleteTopic(*record.DeleteTopic)
+	case len(record.SetFeatureLevels) > 0:
+		d.setFeatureLevels(record.SetFeatureLevels)
 	case record.ReserveProducerIDs != nil:
 		d.NextProducerID = max(d.NextProducerID, *record.ReserveProducerIDs)
 	default:

@@ -20,7 +20,7 @@ import (
 // and covers the version, so damage is never taken for a newer format. Raise
 // formatVersion with every new record or field.
 const (
-	formatVersion = 1
+	formatVersion = 2
 	checksumBytes = 4
 	headerBytes   = checksumBytes + 2
 )
@@ -45,6 +45,8 @@ type snapshot struct {
 
 	DeletedTopics []protocol.UUID `json:"deletedTopics,omitempty"`
 	Controllers   []int32         `json:"controllers,omitempty"`
+
+	FeatureLevels map[string]int16 `json:"featureLevels,omitempty"`
 }
 
 // Snapshot returns the image's stored form. Equal images give equal bytes.
@@ -58,6 +60,7 @@ func (m *Image) Snapshot() []byte {
 		Topics:          slices.Collect(m.Topics()),
 		DeletedTopics:   m.DeletedTopics,
 		Controllers:     m.Controllers,
+		FeatureLevels:   m.featureLevels,
 	})
 }
 
@@ -74,6 +77,7 @@ func Restore(data []byte) (*Image, error) {
 		NextProducerID:  stored.NextProducerID,
 		DeletedTopics:   stored.DeletedTopics,
 		Controllers:     stored.Controllers,
+		featureLevels:   stored.FeatureLevels,
 		history:         &step{},
 	}}
 	for _, broker := range stored.Brokers {

@@ -34,6 +34,8 @@ type Image struct {
 	// Controllers are the voters that are known not to be brokers.
 	Controllers []int32
 
+	featureLevels map[string]int16 // those that were set
+
 	brokers btree.Map[int32, *Broker]
 	byName  btree.Map[string, *Topic]
 	byID    btree.Map[string, *Topic] // keyed by the id's 16 bytes

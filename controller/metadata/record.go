@@ -31,6 +31,9 @@ type Record struct {
 
 	ChangePartitions *PartitionChanges `json:"changePartitions,omitempty"`
 
+	// SetFeatureLevels finalizes the features that it names.
+	SetFeatureLevels map[string]int16 `json:"setFeatureLevels,omitempty"`
+
 	// ReserveProducerIDs marks every producer id below this one as given out.
 	ReserveProducerIDs *int64 `json:"reserveProducerIds,omitempty"`
 }
