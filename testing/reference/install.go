@@ -46,3 +46,6 @@ func Install(ctx context.Context) (*Kafka, error) {
 func (k *Kafka) Tool(ctx context.Context, class string, args ...string) *exec.Cmd {
 	return k.jars.Command(ctx, nil, class, args...)
 }
+
+// Classpath has Kafka's broker, clients and tools.
+func (k *Kafka) Classpath() Classpath { return k.jars }
