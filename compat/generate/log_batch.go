@@ -30,8 +30,10 @@ type Batch struct {
 	Nulls, Headers bool
 	// Producer numbers an idempotent producer, from 1.
 	Producer int64
-	Epoch    int16
-	Sequence int32
+	// Transactional is the producer id of the transaction that it belongs to, if not 0.
+	Transactional int64
+	Epoch         int16
+	Sequence      int32
 	// Flaw is what is wrong with it: see Flaws.
 	Flaw string
 }
@@ -57,6 +59,11 @@ func (b Batch) Bytes() []byte {
 		records = append(records, b.record(i)...)
 	}
 	header.Attributes, header.Records = compressRecords(b.Codec, records)
+	if b.Transactional != 0 {
+		const transactional = 1 << 4
+		header.Attributes |= transactional
+		header.ProducerID, header.ProducerEpoch, header.FirstSequence = b.Transactional, b.Epoch, b.Sequence
+	}
 	spoilHeader(b.Flaw, &header)
 	data := header.AppendTo(nil)
 	const atLength, atCRC = 8, 17

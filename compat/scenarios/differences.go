@@ -56,9 +56,9 @@ func Differences() []Difference {
 			Why:  "It could serve nothing more, and a node that runs alone has no controller's port",
 		},
 		{
-			What:      "APIs and features that are not built yet are not advertised, and a transactional id is refused with `UNSUPPORTED_VERSION`",
+			What:      "APIs and features that are not built yet are not advertised",
 			Why:       "A client fails at once, or does without, where it would otherwise retry for minutes",
-			Scenarios: []string{"api-versions/all-that-is-advertised", "init-producer-id/a-transactional-id"},
+			Scenarios: []string{"api-versions/all-that-is-advertised"},
 		},
 		{
 			What:      "An auto-created topic is usable in the Metadata reply that creates it",
@@ -112,9 +112,8 @@ func Differences() []Difference {
 			Scenarios: []string{"create-topics/no-timeout"},
 		},
 		{
-			What:      "FindCoordinator refuses to find a transaction or share coordinator",
-			Why:       "Not built yet",
-			Scenarios: []string{"find-coordinator/transactions"},
+			What: "FindCoordinator refuses to find a share coordinator",
+			Why:  "Not built yet",
 		},
 		{
 			What:      "DescribeConfigs lists only the broker settings that Ottla has, and none for groups, loggers or client metrics",

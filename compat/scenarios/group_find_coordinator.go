@@ -1,11 +1,7 @@
 package scenarios
 
 import (
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	op "github.com/ottla/ottla/compat/generate"
-	"github.com/ottla/ottla/compat/session"
 )
 
 func findCoordinatorScenarios() []Scenario {
@@ -17,14 +13,5 @@ func findCoordinatorScenarios() []Scenario {
 		scripted("find-coordinator/bad-types",
 			op.FindCoordinator{V: 3, Type: 2}, op.FindCoordinator{V: 5, Type: 2}, op.FindCoordinator{V: 6, Type: 2},
 			op.FindCoordinator{V: 1, Type: 9}, op.FindCoordinator{V: 6, Type: 9, Groups: []int{0, 1}}),
-		// Kafka makes its transaction log for the first to ask.
-		{Name: "find-coordinator/transactions", ClusterWide: true, Run: func(s *session.Session) {
-			req := kmsg.NewPtrFindCoordinatorRequest()
-			req.Version, req.CoordinatorType, req.CoordinatorKey = 3, 1, s.Group("t")
-			s.Until("a transaction coordinator", func() bool {
-				return s.Ask(req).(*kmsg.FindCoordinatorResponse).ErrorCode != kerr.CoordinatorNotAvailable.Code
-			})
-			s.Do(req)
-		}},
 	}
 }

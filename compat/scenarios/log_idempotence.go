@@ -4,9 +4,6 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/ottla/ottla/compat/generate"
 )
 
@@ -25,7 +22,6 @@ func idempotenceScenarios() []Scenario {
 				s.run(generate.InitProducerID{Version: version, EmptyTransactionalID: true})
 			}
 		}),
-		{Name: "init-producer-id/a-transactional-id", ClusterWide: true, Run: logScenario("", initTransactional).Run},
 		logScenario("idempotence/the-last-five-batches-are-remembered", func(s logScript) {
 			s.CreateTopic("t", 1)
 			for sequence := range int32(6) {
@@ -78,20 +74,4 @@ func idempotenceScenarios() []Scenario {
 			s.produce("t", sent(0, 1), sent(0, 5), sent(0, 2))
 		}),
 	}
-}
-
-func initTransactional(s logScript) {
-	find, req := kmsg.NewPtrFindCoordinatorRequest(), kmsg.NewPtrInitProducerIDRequest()
-	find.Version, find.CoordinatorType, find.CoordinatorKey = 1, 1, s.Topic("transactions")
-	req.Version, req.TransactionalID, req.TransactionTimeoutMillis = 4, &find.CoordinatorKey, 1000
-	var code int16
-	s.Until("a transaction coordinator", func() bool {
-		found, node := s.Ask(find).(*kmsg.FindCoordinatorResponse), s.Home()
-		if found.ErrorCode == 0 {
-			node = found.NodeID
-		}
-		code = s.AskNode(node, req).(*kmsg.InitProducerIDResponse).ErrorCode
-		return !kerr.IsRetriable(kerr.ErrorForCode(code))
-	})
-	s.Note("InitProducerID ends with error code %d", code)
 }

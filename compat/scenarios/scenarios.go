@@ -34,7 +34,7 @@ const patience = 2 * time.Second
 
 // All returns every scenario.
 func All() []Scenario {
-	return slices.Concat(logScenarios(), adminScenarios(), groupScenarios(), clusterScenarios())
+	return slices.Concat(logScenarios(), adminScenarios(), groupScenarios(), clusterScenarios(), txnScenarios())
 }
 
 // ReferenceSettings are the ones that transcripts are recorded with, beside Kafka's defaults.

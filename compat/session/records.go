@@ -43,6 +43,9 @@ const (
 	headerEnd = 61
 )
 
+// markerValueBytes is the size of a marker's version and coordinator epoch.
+const markerValueBytes = 2 + 4
+
 // startsBatch reports whether data, as far as it goes, is a batch at offset that is cut short.
 func startsBatch(data []byte, offset int64) bool {
 	if !bytes.HasPrefix(kbin.AppendInt64(nil, offset), data[:min(len(data), offsetEnd)]) {
@@ -67,6 +70,11 @@ func (s *Session) renderBatch(b *kmsg.RecordBatch, data []byte) string {
 		return text + " unreadable: " + fetched.Err.Error() + "}"
 	}
 	for _, r := range fetched.Records {
+		if r.Attrs.IsControl() && len(r.Value) == markerValueBytes {
+			text += fmt.Sprintf(" %d@%s:marker %x=%x/%s", r.Offset, s.renderNumber("Timestamp", r.Timestamp.UnixMilli()), r.Key, r.Value[:2],
+				s.renderNumber("CoordinatorEpoch", int64(int32(binary.BigEndian.Uint32(r.Value[2:])))))
+			continue
+		}
 		text += fmt.Sprintf(" %d@%s:%s=%s", r.Offset, s.renderNumber("Timestamp", r.Timestamp.UnixMilli()), nullable(r.Key), nullable(r.Value))
 		for _, header := range r.Headers {
 			text += fmt.Sprintf("+%s=%s", brief(header.Key), nullable(header.Value))

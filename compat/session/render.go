@@ -32,6 +32,11 @@ var unordered = []string{
 	"ApiVersionsResponseSupportedFeature", "ApiVersionsResponseFinalizedFeature",
 	"CreatePartitionsResponseTopic", "DeleteTopicsResponseTopic", "CreateTopicsResponseTopicConfig", "DescribeConfigsResponseResourceConfig",
 	"JoinGroupResponseMember", "DescribeGroupsResponseGroupMember", "ListGroupsResponseGroup",
+	"AddPartitionsToTxnResponseTopic", "AddPartitionsToTxnResponseTopicPartition", "AddPartitionsToTxnResponseTransaction",
+	"AddPartitionsToTxnResponseTransactionTopic", "AddPartitionsToTxnResponseTransactionTopicPartition",
+	"WriteTxnMarkersResponseMarker", "WriteTxnMarkersResponseMarkerTopic", "WriteTxnMarkersResponseMarkerTopicPartition",
+	"DescribeProducersResponseTopicPartitionActiveProducer", "DescribeTransactionsResponseTransactionStateTopic",
+	"ListTransactionsResponseTransactionState",
 }
 
 // nodeFields hold broker ids.
@@ -40,6 +45,13 @@ var nodeFields = []string{"NodeID", "ControllerID", "Leader", "LeaderID", "Repli
 func (s *Session) render(req kmsg.Request, resp kmsg.Response) string {
 	if fetch, ok := req.(*kmsg.OffsetFetchRequest); ok {
 		s.sortAllOffsets(fetch, resp.(*kmsg.OffsetFetchResponse))
+	}
+	if described, ok := resp.(*kmsg.DescribeTransactionsResponse); ok {
+		for _, state := range described.TransactionStates {
+			for _, t := range state.Topics {
+				slices.Sort(t.Partitions)
+			}
+		}
 	}
 	return s.renderStruct(reflect.ValueOf(resp).Elem())
 }
@@ -97,7 +109,7 @@ func (s *Session) renderStruct(v reflect.Value) string {
 
 // alwaysShown is true of fields whose 0 is news to a reader, or is a broker's id.
 func alwaysShown(name string) bool {
-	return slices.Contains([]string{"Partition", "BaseOffset", "HighWatermark", "LowWatermark", "NodeID", "Leader"}, name)
+	return slices.Contains([]string{"Partition", "BaseOffset", "HighWatermark", "LowWatermark", "NodeID", "Leader", "CoordinatorEpoch"}, name)
 }
 
 func (s *Session) isBrokersAddress(v reflect.Value) bool {
@@ -158,6 +170,8 @@ func (s *Session) renderNumber(name string, n int64) string {
 		return s.names.of("session", int32(n))
 	case name == "ProducerID" && n >= 0:
 		return s.names.of("producer", n)
+	case name == "CoordinatorEpoch" && n >= 0 && n < MadeUpEpoch:
+		return "<epoch>"
 	case strings.Contains(name, "Time") && time.Since(time.UnixMilli(n)).Abs() < 10*time.Minute:
 		return "<now>"
 	}
@@ -191,6 +205,8 @@ func (s *Session) isForeign(item any) bool {
 		return item.ErrorCode == 0 && item.Topic != nil && !strings.HasPrefix(*item.Topic, s.prefix)
 	case kmsg.ListGroupsResponseGroup:
 		return !strings.HasPrefix(item.Group, s.prefix)
+	case kmsg.ListTransactionsResponseTransactionState:
+		return !s.Owns(item.TransactionalID)
 	}
 	return false
 }
