@@ -105,8 +105,16 @@ func (b Batch) ProducerEpoch() int16 { return b.int16At(atProducerEpoch) }
 // BaseSequence is the sequence number of the first record.
 func (b Batch) BaseSequence() int32 { return b.int32At(atBaseSequence) }
 
+// NoSequence is the sequence number of what a coordinator writes for a producer.
+const NoSequence int32 = -1
+
 // LastSequence is the sequence number of the last record. Sequences wrap to 0.
-func (b Batch) LastSequence() int32 { return (b.BaseSequence() + b.LastOffsetDelta()) & math.MaxInt32 }
+func (b Batch) LastSequence() int32 {
+	if b.BaseSequence() == NoSequence {
+		return NoSequence
+	}
+	return (b.BaseSequence() + b.LastOffsetDelta()) & math.MaxInt32
+}
 
 // Count is the number of records.
 func (b Batch) Count() int32 { return b.int32At(atCount) }
@@ -123,6 +131,12 @@ func (b Batch) SetProducer(id int64, epoch int16, baseSequence int32) {
 	b.putInt16(atProducerEpoch, epoch)
 	b.putInt32(atBaseSequence, baseSequence)
 	b.seal()
+}
+
+// SetTransactional marks the batch as part of a producer's transaction.
+func (b Batch) SetTransactional(id int64, epoch int16, baseSequence int32) {
+	b.putInt16(atAttributes, b.int16At(atAttributes)|attributeTransactional)
+	b.SetProducer(id, epoch, baseSequence)
 }
 
 // HeaderValid reports whether the header could be that of a stored batch.
