@@ -28,12 +28,23 @@ type Appended struct {
 // writes it. It returns before the batch is durable. If it fails, nothing of
 // the batch is stored.
 func (l *Log) Append(b batch.Batch, epoch protocol.LeaderEpoch, rolling Rolling, nowMs int64) (Appended, error) {
+	return l.AppendGuarded(b, Guard{}, epoch, rolling, nowMs)
+}
+
+// AppendGuarded is Append for a batch that may begin a transaction only while its guard holds.
+func (l *Log) AppendGuarded(b batch.Batch, guard Guard, epoch protocol.LeaderEpoch, rolling Rolling, nowMs int64) (Appended, error) {
+	l.writing.lock()
+	defer l.writing.unlock()
+	return l.append(b, epoch, rolling, nowMs, func() (*producedBatch, error) { return l.checkProducer(b, guard) })
+}
+
+// append needs the writing token. check returns the earlier append that b repeats,
+// if any, or why b may not follow.
+func (l *Log) append(b batch.Batch, epoch protocol.LeaderEpoch, rolling Rolling, nowMs int64, check func() (*producedBatch, error)) (Appended, error) {
 	if b.Size() > rolling.SegmentBytes {
 		return Appended{}, protocol.Errorf(kerr.RecordListTooLarge,
 			"the batch has %d bytes, and the topic's segment.bytes is %d", b.Size(), rolling.SegmentBytes)
 	}
-	l.writing.lock()
-	defer l.writing.unlock()
 	if err := l.checkFence(epoch); err != nil {
 		return Appended{}, err
 	}
@@ -43,10 +54,7 @@ func (l *Log) Append(b batch.Batch, epoch protocol.LeaderEpoch, rolling Rolling,
 	if s := l.active(); s != nil && s.isFull(b, rolling, nowMs) {
 		writeErr = l.roll()
 	}
-	earlier, err := l.producers.check(b)
-	if err == nil {
-		err = l.checkDeferred(b)
-	}
+	earlier, err := check()
 	if err != nil {
 		return Appended{}, err
 	}
@@ -89,6 +97,7 @@ func (l *Log) write(b batch.Batch, nowMs int64) error {
 	}
 	l.mu.Lock()
 	l.track(s, b, nowMs)
+	l.undecided.forget(l.highWatermark)
 	l.scheduleSync()
 	due := s.size-s.snapshotted >= snapshotInterval && l.dir.options.Fsync
 	l.mu.Unlock()
@@ -104,7 +113,11 @@ func (l *Log) write(b batch.Batch, nowMs int64) error {
 // track accounts for a batch at the end of s, the active segment.
 func (c *contents) track(s *segment, b batch.Batch, nowMs int64) {
 	s.extend(b, nowMs)
-	c.producers.record(b, nowMs)
+	if b.ProducerID() >= 0 {
+		if p := c.producers.record(b, nowMs); b.IsTransactional() {
+			c.trackTransaction(s, p, b)
+		}
+	}
 	c.epochs.assign(b.LeaderEpoch(), b.BaseOffset())
 	c.end = s.next
 }

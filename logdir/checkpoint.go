@@ -29,7 +29,8 @@ func (l *Log) HighWatermark() protocol.Offset {
 }
 
 // SetHighWatermark has the next checkpoint remember it, so that a replica that
-// starts without its peers can serve what it knew to be committed.
+// starts without its peers can serve what it knew to be committed. The
+// log may then forget the transactions that are decided below it.
 func (l *Log) SetHighWatermark(offset protocol.Offset) {
 	l.mu.Lock()
 	l.highWatermark = offset

@@ -151,6 +151,7 @@ func (d *Dir) Log(id protocol.PartitionID, topic string, changed func()) *Log {
 	}
 	var err error
 	if exists || known > 0 {
+		l.highWatermark = entry.highWatermark
 		l.contents, err = l.recover(known, d.options.Repair)
 		l.highWatermark = min(entry.highWatermark, l.end)
 	}

@@ -32,12 +32,15 @@ func appendBlock(dst, payload []byte) []byte {
 	return binary.BigEndian.AppendUint32(dst, checksum(dst[start:]))
 }
 
+// blockSize returns the size that a block claims in its first bytes.
+func blockSize(data []byte) int64 { return blockOverhead + int64(binary.BigEndian.Uint32(data[1:])) }
+
 // cutBlock undoes appendBlock.
 func cutBlock(data []byte) (payload, rest []byte, err error) {
 	if len(data) < blockOverhead || data[0] != formatVersion {
 		return nil, nil, errBadBlock
 	}
-	end := 5 + int64(binary.BigEndian.Uint32(data[1:]))
+	end := blockSize(data) - 4
 	if end+4 > int64(len(data)) || binary.BigEndian.Uint32(data[end:]) != checksum(data[:end]) {
 		return nil, nil, errBadBlock
 	}

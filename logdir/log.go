@@ -40,7 +40,7 @@ type Log struct {
 	cutting       bool
 	syncScheduled bool
 
-	// highWatermark is only kept here, for the checkpoint.
+	// highWatermark is only kept here for the checkpoint, and to forget decided transactions.
 	highWatermark protocol.Offset
 
 	// The writing token guards the rest.
@@ -63,6 +63,9 @@ type contents struct {
 
 	producers producers
 	epochs    epochs
+	undecided undecided
+	// verifications, by producer id, need only the writing token. None is stored.
+	verifications map[int64]*verification
 }
 
 // Offsets are a log's bounds at one moment: Start <= Durable <= End.

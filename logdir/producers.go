@@ -1,8 +1,10 @@
 package logdir
 
 import (
+	"cmp"
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -20,8 +22,18 @@ type producers map[int64]*producer
 type producer struct {
 	epoch  int16
 	seenMs int64 // by the broker's clock, since a record's own time can be anything
-	recent []producedBatch
+	// recent is empty if only a marker has the epoch.
+	recent        []producedBatch
+	lastTimestamp int64
+	// transactionStart is the first offset of its open transaction, or NoOffset.
+	transactionStart protocol.Offset
+	coordinatorEpoch int32 // of its last marker
 }
+
+const (
+	noProducerEpoch    = -1
+	noCoordinatorEpoch = -1
+)
 
 type producedBatch struct {
 	firstSequence, lastSequence int32
@@ -29,55 +41,129 @@ type producedBatch struct {
 	maxTimestamp                int64
 }
 
-// check returns the earlier append that b repeats, if any, or why b may not follow.
-func (ps producers) check(b batch.Batch) (*producedBatch, error) {
-	p := ps[b.ProducerID()]
-	if b.ProducerID() >= 0 && b.ProducerEpoch() < -1 {
-		return nil, protocol.Errorf(kerr.InvalidProducerEpoch, "producer %d sent epoch %d", b.ProducerID(), b.ProducerEpoch())
+// get returns a blank producer, which it does not keep, for one that is unknown or has expired.
+func (ps producers) get(id int64) *producer {
+	if p := ps[id]; p != nil {
+		return p
 	}
-	if p == nil { // unknown or expired: any sequence may start it
+	return &producer{epoch: noProducerEpoch, transactionStart: protocol.NoOffset, coordinatorEpoch: noCoordinatorEpoch}
+}
+
+func (p *producer) last() producedBatch {
+	if len(p.recent) == 0 {
+		return producedBatch{batch.NoSequence, batch.NoSequence, protocol.NoOffset, protocol.NoTimestamp}
+	}
+	return p.recent[len(p.recent)-1]
+}
+
+// checkProducer returns the earlier append that b repeats, if any, or why b may
+// not follow. The order of the checks is Kafka's.
+func (l *Log) checkProducer(b batch.Batch, guard Guard) (*producedBatch, error) {
+	id := b.ProducerID()
+	if id < 0 {
 		return nil, nil
 	}
-	if b.ProducerEpoch() < p.epoch {
-		return nil, protocol.Errorf(kerr.InvalidProducerEpoch,
-			"producer %d sent epoch %d, and its epoch is now %d", b.ProducerID(), b.ProducerEpoch(), p.epoch)
+	p, sequenced := l.producers.get(id), b.BaseSequence() != batch.NoSequence
+	if i := p.indexOf(b); i >= 0 && sequenced {
+		return &p.recent[i], nil
 	}
-	var expected int32
-	if b.ProducerEpoch() == p.epoch {
-		for i, earlier := range p.recent {
-			if earlier.firstSequence == b.BaseSequence() && earlier.lastSequence == b.LastSequence() {
-				return &p.recent[i], nil
-			}
+	if err := p.checkEpoch(id, b.ProducerEpoch()); err != nil {
+		return nil, err
+	}
+	if b.IsTransactional() && !p.inTransaction(b.ProducerEpoch()) && !guard.holds(l.verifications[id]) {
+		return nil, protocol.Errorf(kerr.InvalidTxnState, "the transaction of producer %d has ended", id)
+	}
+	if sequenced {
+		if err := cmp.Or(l.verifications[id].checkSequence(p, b), p.checkSequence(b), l.checkDeferred(b)); err != nil {
+			return nil, err
 		}
-		expected = (p.recent[len(p.recent)-1].lastSequence + 1) & math.MaxInt32
 	}
-	if b.BaseSequence() != expected && p.epoch != -1 {
-		return nil, protocol.Errorf(kerr.OutOfOrderSequenceNumber,
-			"producer %d sent sequence %d, and the next is %d", b.ProducerID(), b.BaseSequence(), expected)
+	if !b.IsTransactional() && p.transactionStart != protocol.NoOffset {
+		return nil, protocol.Errorf(kerr.InvalidTxnState, "producer %d has a transaction open, and the batch is not part of it", id)
 	}
 	return nil, nil
 }
 
-func (ps *producers) record(b batch.Batch, nowMs int64) {
-	if b.ProducerID() < 0 {
-		return
+func (p *producer) indexOf(b batch.Batch) int {
+	return slices.IndexFunc(p.recent, func(earlier producedBatch) bool {
+		return p.epoch == b.ProducerEpoch() && earlier.firstSequence == b.BaseSequence() && earlier.lastSequence == b.LastSequence()
+	})
+}
+
+func (p *producer) inTransaction(epoch int16) bool {
+	return p.transactionStart != protocol.NoOffset && p.epoch == epoch
+}
+
+func (p *producer) checkEpoch(id int64, epoch int16) error {
+	if epoch < p.epoch {
+		return protocol.Errorf(kerr.InvalidProducerEpoch, "producer %d sent epoch %d, and its epoch is now %d", id, epoch, p.epoch)
 	}
+	return nil
+}
+
+func (p *producer) checkSequence(b batch.Batch) error {
+	var expected int32
+	if b.ProducerEpoch() == p.epoch {
+		expected = (p.last().lastSequence + 1) & math.MaxInt32
+	}
+	if b.BaseSequence() != expected && p.epoch != noProducerEpoch { // an unknown producer may start anywhere
+		return errOutOfOrder(b, expected)
+	}
+	return nil
+}
+
+func errOutOfOrder(b batch.Batch, expected int32) error {
+	return protocol.Errorf(kerr.OutOfOrderSequenceNumber,
+		"producer %d sent sequence %d, and the next is %d", b.ProducerID(), b.BaseSequence(), expected)
+}
+
+func (ps *producers) record(b batch.Batch, nowMs int64) *producer {
 	p := (*ps)[b.ProducerID()]
 	if p == nil {
 		if *ps == nil {
 			*ps = producers{}
 		}
-		p = &producer{}
+		p = ps.get(b.ProducerID())
 		(*ps)[b.ProducerID()] = p
 	}
 	if p.epoch != b.ProducerEpoch() {
 		p.epoch, p.recent = b.ProducerEpoch(), p.recent[:0]
 	}
+	p.seenMs, p.lastTimestamp = nowMs, b.MaxTimestamp()
+	if b.IsControl() {
+		return p
+	}
 	if len(p.recent) == rememberedBatches {
 		p.recent = append(p.recent[:0], p.recent[1:]...)
 	}
 	p.recent = append(p.recent, producedBatch{b.BaseSequence(), b.LastSequence(), b.BaseOffset(), b.MaxTimestamp()})
-	p.seenMs = nowMs
+	return p
+}
+
+// A ProducerState is what a log remembers of one producer. An unknown number is -1.
+type ProducerState struct {
+	ID               int64
+	Epoch            int16
+	LastSequence     int32
+	LastTimestamp    int64
+	CoordinatorEpoch int32
+	// TransactionStart is the first offset of its open transaction.
+	TransactionStart protocol.Offset
+	// LastBatch is the base offset of its last batch of records in this epoch.
+	LastBatch protocol.Offset
+}
+
+// Producers returns the producers that have not expired, by id.
+func (l *Log) Producers() []ProducerState {
+	l.writing.lock()
+	all := make([]ProducerState, 0, len(l.producers))
+	for id, p := range l.producers {
+		last := p.last()
+		all = append(all, ProducerState{id, p.epoch, last.lastSequence, p.lastTimestamp, p.coordinatorEpoch, p.transactionStart, last.base})
+	}
+	l.writing.unlock()
+	slices.SortFunc(all, func(a, b ProducerState) int { return cmp.Compare(a.ID, b.ID) })
+	return all
 }
 
 // A deferredBatch is a new producer's first, which it was told to send again. A
@@ -97,7 +183,7 @@ func (l *Log) Defer(b batch.Batch, nowMs int64) {
 }
 
 func (l *Log) noteDeferred(b batch.Batch, nowMs int64) {
-	if b.ProducerID() < 0 || l.producers[b.ProducerID()] != nil || l.checkDeferred(b) != nil {
+	if b.ProducerID() < 0 || b.BaseSequence() == batch.NoSequence || l.producers[b.ProducerID()] != nil || l.checkDeferred(b) != nil {
 		return
 	}
 	if l.deferred == nil {
@@ -115,8 +201,11 @@ func (l *Log) checkDeferred(b batch.Batch) error {
 	return nil
 }
 
+// expire keeps a producer whose transaction is open, since its marker must find it.
 func (ps producers) expire(beforeMs int64) {
-	maps.DeleteFunc(ps, func(_ int64, p *producer) bool { return p.seenMs < beforeMs })
+	maps.DeleteFunc(ps, func(_ int64, p *producer) bool {
+		return p.seenMs < beforeMs && p.transactionStart == protocol.NoOffset
+	})
 }
 
 func (ps producers) appendTo(dst []byte) []byte {
@@ -135,11 +224,13 @@ func (ps producers) appendTo(dst []byte) []byte {
 func readProducers(r *kbin.Reader) producers {
 	ps := producers{}
 	for range r.ArrayLen() {
-		id, p := r.Int64(), &producer{epoch: r.Int16(), seenMs: r.Int64()}
+		id := r.Int64()
+		p := ps.get(id)
+		p.epoch, p.seenMs = r.Int16(), r.Int64()
 		for range r.ArrayLen() {
 			p.recent = append(p.recent, producedBatch{r.Int32(), r.Int32(), protocol.Offset(r.Int64()), r.Int64()})
 		}
-		ps[id] = p
+		p.lastTimestamp, ps[id] = p.last().maxTimestamp, p
 	}
 	return ps
 }

@@ -22,6 +22,7 @@ type Range struct {
 	Sealed bool
 
 	pinned *file
+	bound  protocol.Offset // if asked for: the batches lie below it, in its segment
 }
 
 // Release lets go of the file.
@@ -106,7 +107,9 @@ func (l *Log) withCursor(s *segment, do func(*cursor) error) error {
 }
 
 // Read finds a span's bytes without reading them, and never waits for a writer.
-func (l *Log) Read(span Span) (Range, error) {
+func (l *Log) Read(span Span) (Range, error) { return l.read(span, false) }
+
+func (l *Log) read(span Span, bounded bool) (Range, error) {
 	v, err := l.viewAt(span.From)
 	if err != nil || v.size == 0 || span.From >= span.Limit {
 		return Range{}, err
@@ -116,6 +119,11 @@ func (l *Log) Read(span Span) (Range, error) {
 		from, to, limit, err := c.locate(span)
 		if r.Position, r.Size, r.Available = int64(from), int64(to-from), int64(limit-from); err != nil || r.Size == 0 {
 			return err
+		}
+		if bounded {
+			if r.bound, err = c.boundAfter(to); err != nil {
+				return err
+			}
 		}
 		if r.File, err = v.file.acquire(); err == nil {
 			r.pinned = v.file

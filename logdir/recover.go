@@ -148,7 +148,7 @@ func (s *segment) hasIndex(sum *summary) bool {
 // replay reads the log from the segment at resume, and returns where it is torn,
 // if it is. Segments beyond that place are dropped from the list.
 func (r *recovery) replay(resume int) (*DamageError, error) {
-	c := &r.found
+	c, highWatermark := &r.found, r.HighWatermark()
 	for i := resume; i < len(c.segments); i++ {
 		s := c.segments[i]
 		if s.size == 0 && s.base != c.end {
@@ -164,6 +164,7 @@ func (r *recovery) replay(resume int) (*DamageError, error) {
 				return s.damage(s.size, "the leader epoch falls from %d to %d", c.lastEpoch(), b.LeaderEpoch())
 			}
 			c.track(s, b, r.nowMs)
+			c.undecided.forget(highWatermark)
 			return nil
 		})
 		if torn, ok := errors.AsType[*DamageError](err); ok {

@@ -51,6 +51,7 @@ func (l *Log) ExpireProducers(beforeMs int64) {
 	l.writing.lock()
 	defer l.writing.unlock()
 	l.producers.expire(beforeMs)
+	maps.DeleteFunc(l.verifications, func(_ int64, v *verification) bool { return v.seenMs < beforeMs })
 	maps.DeleteFunc(l.deferred, func(_ int64, d deferredBatch) bool { return d.seenMs < beforeMs })
 }
 

@@ -32,6 +32,8 @@ type extent struct {
 	maxTimestamp   int64
 	// The broker's clock stands in for records that have no timestamp.
 	firstAppendMs, lastAppendMs int64
+	// aborted has the transactions whose abort marker is here, in that order.
+	aborted []Aborted
 }
 
 func (l *Log) newSegment(base protocol.Offset) *segment {

@@ -11,16 +11,18 @@ import (
 )
 
 // A segment's snapshot file lets recovery skip the bytes that it describes. Its
-// first block sums the segment up, and its second holds the log's epochs and
-// producers at that point. It is written only after those bytes and their index
-// entries are durable, and after the snapshots of all earlier segments.
+// first block sums the segment up and lists its aborted transactions. Its second
+// holds the log's epochs, producers and undecided transactions at that point. It
+// is written only after those bytes and their index entries are durable, and
+// after the snapshots of all earlier segments.
 
 const (
 	// snapshotInterval bounds what recovery reads of a log that is being synced.
 	snapshotInterval = 64 << 20
 	// minSnapshotBytes is below what is quicker to read again than to sum up.
 	minSnapshotBytes = 256 << 10
-	summaryBytes     = blockOverhead + 8*8
+	// summaryBytes is the size of a first block with no aborted transaction.
+	summaryBytes = blockOverhead + 8*8
 )
 
 // A summary is a snapshot's first block.
@@ -32,6 +34,10 @@ type summary struct {
 
 // encodeSnapshot needs the writing token.
 func (c *contents) encodeSnapshot(s *segment) []byte {
+	return appendBlock(s.encodeSummary(), c.appendTransactions(c.producers.appendTo(c.epochs.appendTo(nil))))
+}
+
+func (s *segment) encodeSummary() []byte {
 	var sum []byte
 	for _, v := range []int64{
 		int64(s.next), int64(s.size), s.firstTimestamp, s.maxTimestamp, s.firstAppendMs, s.lastAppendMs,
@@ -39,12 +45,19 @@ func (c *contents) encodeSnapshot(s *segment) []byte {
 	} {
 		sum = kbin.AppendInt64(sum, v)
 	}
-	return appendBlock(appendBlock(nil, sum), c.producers.appendTo(c.epochs.appendTo(nil)))
+	for _, a := range s.aborted {
+		sum = a.appendTo(sum)
+	}
+	return appendBlock(nil, sum)
 }
 
 // readSummary returns nil if the segment has no usable snapshot.
 func (l *Log) readSummary(s *segment) (*summary, error) {
-	data, err := readFile(l.dir.fs, fileName(l.folder, s.base, snapshotSuffix), summaryBytes)
+	name := fileName(l.folder, s.base, snapshotSuffix)
+	data, err := readFile(l.dir.fs, name, summaryBytes)
+	if err == nil && len(data) == summaryBytes && blockSize(data) > summaryBytes {
+		data, err = readFile(l.dir.fs, name, blockSize(data))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -57,24 +70,29 @@ func decodeSummary(data []byte) *summary {
 		return nil
 	}
 	r := kbin.Reader{Src: block}
-	return &summary{
-		extent{protocol.Offset(r.Int64()), position(r.Int64()), r.Int64(), r.Int64(), r.Int64(), r.Int64()},
+	sum := &summary{
+		extent{protocol.Offset(r.Int64()), position(r.Int64()), r.Int64(), r.Int64(), r.Int64(), r.Int64(), nil},
 		int(r.Int64()), position(r.Int64()),
 	}
+	sum.aborted = readAborted(&r)
+	return sum
 }
 
 // readState loads a snapshot's second block into c, and reports whether it could.
 func (l *Log) readState(s *segment, c *contents) bool {
 	data, err := readFile(l.dir.fs, fileName(l.folder, s.base, snapshotSuffix), math.MaxInt32)
-	if err != nil || len(data) < summaryBytes {
-		return false
+	if err == nil {
+		_, data, err = cutBlock(data)
 	}
-	block, _, err := cutBlock(data[summaryBytes:])
+	if err == nil {
+		data, _, err = cutBlock(data)
+	}
 	if err != nil {
 		return false
 	}
-	r := kbin.Reader{Src: block}
+	r := kbin.Reader{Src: data}
 	c.epochs, c.producers = readEpochs(&r), readProducers(&r)
+	c.readTransactions(&r)
 	return true
 }
 

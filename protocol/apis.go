@@ -57,6 +57,7 @@ var apis = [...]struct {
 	kmsg.OffsetDelete:               {0, 0, controlFrame},
 	kmsg.DescribeQuorum:             {0, 2, smallFrame},
 	kmsg.DescribeCluster:            {0, 2, smallFrame},
+	kmsg.DescribeProducers:          {0, 0, controlFrame},
 	kmsg.UnregisterBroker:           {0, 0, smallFrame},
 	kmsg.DescribeTopicPartitions:    {0, 0, controlFrame},
 }

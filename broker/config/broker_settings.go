@@ -81,6 +81,8 @@ var brokerSettings = []definition{
 		doc: "How many fetch sessions are kept."},
 	{name: "producer.id.expiration.ms", kind: integer, def: "86400000", rule: atLeast(1), traits: dynamic,
 		doc: "How long a partition remembers an idempotent producer that has stopped writing."},
+	{name: "transaction.partition.verification.enable", kind: boolean, def: "true", traits: dynamic,
+		doc: "Whether a partition asks the coordinator before it takes a transaction's first batch from a client of the older protocol."},
 
 	{name: "auto.create.topics.enable", kind: boolean, def: "true",
 		doc: "Creates a missing topic when a client asks for its metadata."},

@@ -50,6 +50,7 @@ type Config struct {
 	ConnectionsMaxIdle     time.Duration // always positive
 	RetentionCheckInterval time.Duration
 	ProducerIDExpiration   time.Duration
+	VerifyTransactions     bool
 
 	Warnings []string // for the caller to log
 
@@ -105,6 +106,7 @@ func newConfig(v values) *Config {
 		ConnectionsMaxIdle:     v.duration("connections.max.idle.ms"),
 		RetentionCheckInterval: v.duration("log.retention.check.interval.ms"),
 		ProducerIDExpiration:   v.duration("producer.id.expiration.ms"),
+		VerifyTransactions:     v.enabled("transaction.partition.verification.enable"),
 
 		values: v,
 	}

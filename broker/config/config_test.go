@@ -50,6 +50,7 @@ func TestDefaults(t *testing.T) {
 		GroupMaxSize: 1<<31 - 1, OffsetMetadataMaxBytes: 4096,
 		MaxRequestBytes: 100 << 20, FetchMaxBytes: 55 << 20, FetchSessionSlots: 1000,
 		ConnectionsMaxIdle: 10 * time.Minute, RetentionCheckInterval: 5 * time.Minute, ProducerIDExpiration: 24 * time.Hour,
+		VerifyTransactions: true,
 	}
 	if diff := cmp.Diff(want, mustLoad(t, ""), cmpopts.IgnoreUnexported(Config{})); diff != "" {
 		t.Error(diff)

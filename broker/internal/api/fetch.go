@@ -33,6 +33,16 @@ func checkIsolation(level int8) error {
 	return nil
 }
 
+func isolation(consumer bool, level int8) replica.Isolation {
+	switch {
+	case !consumer:
+		return replica.ToEnd
+	case level == readCommitted:
+		return replica.ToLastStable
+	}
+	return replica.ToHighWatermark
+}
+
 // A fetchKey is a partition as a request gives it: by name or by id, never both.
 type fetchKey struct {
 	name  string
@@ -62,6 +72,7 @@ type fetched struct {
 	// nearer, if set, is the follower that the consumer should read from (KIP-392).
 	nearer  *int32
 	records logdir.Range
+	aborted []logdir.Aborted
 	// withheld means that there was room for only a part of the first batch.
 	withheld bool
 	// diverged means that the client's log ends in an epoch that ends sooner here.
@@ -204,12 +215,11 @@ func (h *Handler) findReplica(req *kmsg.FetchRequest, topic *metadata.Topic, p *
 }
 
 func (p *fetched) read(req *kmsg.FetchRequest, maxBytes int64, atLeastOne bool, arrived time.Time) (err error) {
-	follower, limit := controller.Life{ID: req.ReplicaID, Epoch: req.ReplicaState.Epoch}, p.view.HighWatermark
+	follower := controller.Life{ID: req.ReplicaID, Epoch: req.ReplicaState.Epoch}
 	if isFollower(req) {
 		if err := p.view.CheckFollower(follower, p.currentEpoch != protocol.NoLeaderEpoch); err != nil {
 			return err
 		}
-		limit = p.view.End
 	}
 	if p.lastEpoch >= 0 {
 		p.divergeEpoch, p.divergeEnd = p.view.EpochEnd(p.lastEpoch)
@@ -220,7 +230,11 @@ func (p *fetched) read(req *kmsg.FetchRequest, maxBytes int64, atLeastOne bool, 
 			return nil
 		}
 	}
-	p.records, err = p.view.Read(p.offset, limit, maxBytes, atLeastOne)
+	if visible := isolation(!isFollower(req), req.IsolationLevel); visible == replica.ToLastStable {
+		p.records, p.aborted, err = p.view.ReadCommitted(p.offset, maxBytes, atLeastOne)
+	} else {
+		p.records, err = p.view.Read(p.offset, p.view.Limit(visible), maxBytes, atLeastOne)
+	}
 	if err == nil && isFollower(req) && !arrived.IsZero() {
 		p.view.Fetched(follower, p.start, p.offset, arrived)
 	}

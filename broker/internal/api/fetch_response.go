@@ -58,11 +58,16 @@ func (p *fetched) response(req *kmsg.FetchRequest) kmsg.FetchResponseTopicPartit
 		r.ErrorCode = kerr.NotLeaderForPartition.Code
 	}
 	if p.unknown || p.err == nil && !p.diverged && !p.withheld && req.IsolationLevel == readCommitted {
-		r.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+		r.AbortedTransactions = make([]kmsg.FetchResponseTopicPartitionAbortedTransaction, len(p.aborted))
+		for i, aborted := range p.aborted {
+			t := kmsg.NewFetchResponseTopicPartitionAbortedTransaction()
+			t.ProducerID, t.FirstOffset = aborted.ProducerID, int64(aborted.First)
+			r.AbortedTransactions[i] = t
+		}
 	}
 	if p.err == nil {
 		r.HighWatermark, r.LogStartOffset = int64(p.view.HighWatermark), int64(p.view.Start)
-		r.LastStableOffset = r.HighWatermark
+		r.LastStableOffset = int64(p.view.LastStable)
 	} else if isFollower(req) && r.ErrorCode == kerr.OffsetOutOfRange.Code {
 		r.LogStartOffset = int64(p.view.Start) // saves the follower a ListOffsets request
 	}

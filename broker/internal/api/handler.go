@@ -113,6 +113,8 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 		resp = h.unregisterBroker(ctx, req)
 	case *kmsg.DescribeQuorumRequest:
 		resp = h.describeQuorum(ctx, req)
+	case *kmsg.DescribeProducersRequest:
+		resp = h.describeProducers(req)
 	case *kmsg.DescribeLogDirsRequest:
 		resp = h.describeLogDirs(req)
 	case *kmsg.DescribeTopicPartitionsRequest:

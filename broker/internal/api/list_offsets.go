@@ -75,5 +75,5 @@ func (h *Handler) listOffset(req *kmsg.ListOffsetsRequest, topic *metadata.Topic
 	if err != nil {
 		return nil, err
 	}
-	return leader.ListOffset(p.Timestamp, req.ReplicaID == -1)
+	return leader.ListOffset(p.Timestamp, isolation(req.ReplicaID == -1, req.IsolationLevel))
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/controller/metadata"
+	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
@@ -151,7 +152,7 @@ func (p *production) append(topic *metadata.Topic, records []byte, result *kmsg.
 	if err != nil {
 		return err
 	}
-	appended, err := leader.Produce(b, p.req.Acks == acksAll)
+	appended, err := leader.Produce(b, logdir.Guard{}, p.req.Acks == acksAll)
 	if err == nil || reportsLogStart(err) {
 		result.LogStartOffset = int64(leader.Start)
 	}

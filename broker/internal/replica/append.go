@@ -13,7 +13,7 @@ import (
 
 // Produce validates a client's batch, which it may change in place, and appends
 // it. With acksAll it first demands enough in-sync replicas.
-func (l *Leader) Produce(b batch.Batch, acksAll bool) (logdir.Appended, error) {
+func (l *Leader) Produce(b batch.Batch, guard logdir.Guard, acksAll bool) (logdir.Appended, error) {
 	nowMs := time.Now().UnixMilli()
 	if acksAll {
 		if err := l.checkISR(); err != nil {
@@ -25,23 +25,28 @@ func (l *Leader) Produce(b batch.Batch, acksAll bool) (logdir.Appended, error) {
 	if err != nil {
 		return logdir.Appended{}, err
 	}
-	return l.append(b, nowMs)
+	return l.append(b, guard, nowMs)
 }
 
 // Append writes a batch of the broker's own, and returns the offset after it.
 func (l *Leader) Append(b batch.Batch) (protocol.Offset, error) {
+	return l.AppendGuarded(b, logdir.Guard{})
+}
+
+// AppendGuarded is Append for a batch that is written within a producer's transaction.
+func (l *Leader) AppendGuarded(b batch.Batch, guard logdir.Guard) (protocol.Offset, error) {
 	if len(b) > l.settings.MaxMessageBytes {
 		return 0, kerr.MessageTooLarge
 	}
 	if err := l.checkISR(); err != nil {
 		return 0, err
 	}
-	appended, err := l.append(b, time.Now().UnixMilli())
+	appended, err := l.append(b, guard, time.Now().UnixMilli())
 	return appended.Next, err
 }
 
-func (l *Leader) append(b batch.Batch, nowMs int64) (logdir.Appended, error) {
-	appended, err := l.partition.log.Append(b, l.Epoch, l.settings.rolling, nowMs)
+func (l *Leader) append(b batch.Batch, guard logdir.Guard, nowMs int64) (logdir.Appended, error) {
+	appended, err := l.partition.log.AppendGuarded(b, guard, l.Epoch, l.settings.rolling, nowMs)
 	if err == nil {
 		l.partition.advance()
 	}

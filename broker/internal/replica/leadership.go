@@ -88,6 +88,7 @@ func (v *View) Fetched(replica controller.Life, start, end protocol.Offset, now 
 	}
 	p.advanceLocked()
 	v.HighWatermark = max(v.HighWatermark, p.watermark.offset)
+	v.LastStable = p.log.LastStable(v.HighWatermark)
 }
 
 // dropLaggards proposes an ISR without the followers that have not caught up since then.

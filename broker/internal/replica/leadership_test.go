@@ -46,7 +46,7 @@ func (r leaderRig) leader() *Leader {
 
 func (r leaderRig) write(records int) {
 	for range records {
-		if _, err := r.leader().append(batch.Build(batch.Record{}), 0); err != nil {
+		if _, err := r.leader().append(batch.Build(batch.Record{}), logdir.Guard{}, 0); err != nil {
 			r.t.Fatal(err)
 		}
 	}
@@ -106,7 +106,7 @@ func TestANewEpochAcknowledgesNothingOfTheOldAndHidesItsLag(t *testing.T) {
 	r.write(2)
 	deposed := r.leader()
 	r.decide(func(p *metadata.Partition) { p.LeaderEpoch++ })
-	if _, err := r.leader().ListOffset(Latest, true); err == nil { // KIP-207
+	if _, err := r.leader().ListOffset(Latest, ToHighWatermark); err == nil { // KIP-207
 		t.Error("a new leader gave an offset below its predecessor's")
 	}
 	r.fetch(2, 5, 2)

@@ -144,7 +144,7 @@ func (p *Partition) advanceLocked() {
 
 // raiseWatermark needs mu.
 func (p *Partition) raiseWatermark(offset protocol.Offset) {
-	if p.watermark.raise(offset) && len(p.state.Replicas) > 1 { // a sole replica's is its durable end
+	if p.watermark.raise(offset) {
 		p.log.SetHighWatermark(offset)
 	}
 }
@@ -176,6 +176,8 @@ type View struct {
 	settings      *settings
 	Epoch         protocol.LeaderEpoch
 	HighWatermark protocol.Offset
+	// LastStable is the first offset of the oldest undecided transaction, or else HighWatermark.
+	LastStable protocol.Offset
 	logdir.Offsets
 	IsLeader   bool
 	epochStart protocol.Offset
@@ -197,6 +199,7 @@ func (p *Partition) view(epoch protocol.LeaderEpoch) (View, error) {
 		partition: p, settings: p.settings, Epoch: p.state.LeaderEpoch,
 		HighWatermark: max(p.watermark.offset, offsets.Start), Offsets: offsets, IsLeader: p.leadership != nil,
 	}
+	v.LastStable = p.log.LastStable(v.HighWatermark)
 	if v.IsLeader {
 		v.epochStart = p.leadership.epochStart
 	}

@@ -16,6 +16,12 @@ func (v *View) Read(offset, limit protocol.Offset, maxBytes int64, atLeastOne bo
 	return v.partition.log.Read(logdir.Span{From: offset, Limit: limit, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
 }
 
+// ReadCommitted is Read up to the last stable offset. It also names the aborted
+// transactions, whose records the consumer skips.
+func (v *View) ReadCommitted(offset protocol.Offset, maxBytes int64, atLeastOne bool) (logdir.Range, []logdir.Aborted, error) {
+	return v.partition.log.ReadCommitted(logdir.Span{From: offset, Limit: v.LastStable, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
+}
+
 // Replay visits every batch of the log, committed or not.
 func (l *Leader) Replay(ctx context.Context, visit func(batch.Batch) error) error {
 	offsets, err := l.partition.log.Offsets()
@@ -45,19 +51,30 @@ const (
 	EarliestPendingUpload = -6
 )
 
-// ListOffset returns the record that a timestamp stands for, or nil. A consumer
-// is told only of committed records.
-func (l *Leader) ListOffset(timestamp int64, consumer bool) (found *logdir.Found, err error) {
+// An Isolation says how much of a log a reader may see.
+type Isolation int
+
+// Followers see all that is written, and consumers what their isolation.level allows.
+const (
+	ToEnd Isolation = iota
+	ToHighWatermark
+	ToLastStable
+)
+
+// Limit returns the first offset that a reader may not see.
+func (v *View) Limit(isolation Isolation) protocol.Offset {
+	return [...]protocol.Offset{ToEnd: v.End, ToHighWatermark: v.HighWatermark, ToLastStable: v.LastStable}[isolation]
+}
+
+// ListOffset returns the record that a timestamp stands for, or nil.
+func (l *Leader) ListOffset(timestamp int64, isolation Isolation) (found *logdir.Found, err error) {
 	log, codecs := l.partition.log, &l.partition.set.codecs
-	limit := l.End
-	if consumer {
-		limit = l.HighWatermark
-	}
+	limit := l.Limit(isolation)
 	switch timestamp {
 	case Earliest, EarliestLocal:
 		return &logdir.Found{Offset: l.Start, Timestamp: protocol.NoTimestamp, LeaderEpoch: log.StartEpoch()}, nil
 	case Latest:
-		return &logdir.Found{Offset: limit, Timestamp: protocol.NoTimestamp, LeaderEpoch: l.Epoch}, l.checkCaughtUp(limit)
+		return &logdir.Found{Offset: limit, Timestamp: protocol.NoTimestamp, LeaderEpoch: l.Epoch}, l.checkCaughtUp(isolation)
 	case LatestTiered, EarliestPendingUpload: // there is no tiered storage
 		return nil, nil
 	case MaxTimestamp:
@@ -66,14 +83,14 @@ func (l *Leader) ListOffset(timestamp int64, consumer bool) (found *logdir.Found
 		found, err = log.FindTime(timestamp, codecs, l.settings.MaxRecordBytes)
 	}
 	if err == nil && (found == nil || found.Offset >= limit) {
-		return nil, l.checkCaughtUp(limit)
+		return nil, l.checkCaughtUp(isolation)
 	}
 	return found, err
 }
 
 // checkCaughtUp keeps a new leader from reporting less than its predecessor did (KIP-207).
-func (l *Leader) checkCaughtUp(limit protocol.Offset) error {
-	if limit < l.epochStart {
+func (l *Leader) checkCaughtUp(isolation Isolation) error {
+	if isolation != ToEnd && l.HighWatermark < l.epochStart {
 		return kerr.OffsetNotAvailable
 	}
 	return nil
