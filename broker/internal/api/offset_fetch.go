@@ -31,6 +31,7 @@ func (h *Handler) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest)
 	for i, asked := range groups {
 		queries[i] = newOffsetQuery(image, req.Version, asked)
 		requests[i] = queries[i].request
+		requests[i].RequireStable = req.RequireStable
 	}
 
 	resp := kmsg.NewPtrOffsetFetchResponse()
@@ -97,7 +98,7 @@ func (q *offsetQuery) namedTopics(fetched []group.Fetched) (topics []kmsg.Offset
 		topic := kmsg.NewOffsetFetchResponseGroupTopic()
 		topic.Topic, topic.TopicID = asked.Topic, asked.TopicID
 		for i, index := range asked.Partitions {
-			topic.Partitions = append(topic.Partitions, fetchedOffset(index, fetched[i].Position, nil))
+			topic.Partitions = append(topic.Partitions, fetchedOffset(index, fetched[i].Position, fetched[i].Err))
 		}
 		fetched = fetched[len(asked.Partitions):]
 		topics = append(topics, topic)
@@ -118,7 +119,7 @@ func (q *offsetQuery) allTopics(fetched []group.Fetched) (topics []kmsg.OffsetFe
 			topics = append(topics, topic)
 		}
 		last := &topics[len(topics)-1]
-		last.Partitions = append(last.Partitions, fetchedOffset(f.Partition, f.Position, nil))
+		last.Partitions = append(last.Partitions, fetchedOffset(f.Partition, f.Position, f.Err))
 	}
 	return topics
 }

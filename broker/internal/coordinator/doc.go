@@ -7,7 +7,8 @@
 //
 //   - A shard's state is never behind its log, and is ahead of it only within a
 //     step. If an append fails, the shard is dropped and loaded again from the
-//     log; nothing is ever rolled back.
+//     log; nothing is ever rolled back. A batch that the log may well refuse is
+//     appended first and applied after: see [Attempt].
 //   - No reply leaves before the log has committed all that was written when
 //     the reply was made. That includes reads and refusals, since they may show
 //     the effect of a record that a failover can still take back.

@@ -110,7 +110,10 @@ func (in *instance[S]) step(op func(S, *Step)) {
 	defer in.endTurn()
 	step := NewStep(time.Now(), &in.agenda, in.runtime.config.MaxBatchBytes)
 	op(in.shard, step)
-	err := in.append(step.Finish())
+	err := step.failed
+	if err == nil {
+		err = in.append(step.Finish())
+	}
 	for _, t := range step.answered {
 		t.release(in.written, err)
 	}

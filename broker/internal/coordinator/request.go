@@ -29,8 +29,11 @@ func Do[S Shard](ctx context.Context, r *Runtime[S], partition int32, op func(S,
 
 // Defer is like [Do], but the shard may keep the reply for a later step.
 func Defer[S Shard, T any](ctx context.Context, r *Runtime[S], partition int32, op func(S, *Step, Reply[T])) (T, error) {
+	return deferOn(ctx, r.instance(partition), op)
+}
+
+func deferOn[S Shard, T any](ctx context.Context, in *instance[S], op func(S, *Step, Reply[T])) (T, error) {
 	var none, result T
-	in := r.instance(partition)
 	if in == nil {
 		return none, kerr.NotCoordinator
 	}
@@ -88,7 +91,7 @@ func (in *instance[S]) awaitRelease(ctx context.Context, t *ticket) error {
 	}
 	select {
 	case <-t.released: // it outranks the drop that a failed append also causes
-		return clientError(t.err)
+		return ClientError(t.err)
 	default:
 		return kerr.NotCoordinator
 	}
@@ -118,13 +121,13 @@ func (in *instance[S]) awaitCommit(ctx context.Context, end protocol.Offset) err
 			defer in.endTurn()
 			in.reload(err)
 		}
-		return clientError(err)
+		return ClientError(err)
 	}
 }
 
-// clientError turns an error of the log into one that a coordinator's clients
+// ClientError turns an error of the log into one that a coordinator's clients
 // know how to handle, as Kafka does.
-func clientError(err error) error {
+func ClientError(err error) error {
 	switch protocol.Code(err) {
 	case kerr.UnknownTopicOrPartition.Code, kerr.RequestTimedOut.Code,
 		kerr.NotEnoughReplicas.Code, kerr.NotEnoughReplicasAfterAppend.Code:

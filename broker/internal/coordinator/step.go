@@ -32,6 +32,7 @@ type Step struct {
 	maxBatchBytes int
 	batches       []batch.Batch
 	answered      []*ticket
+	failed        error // of a [Try] whose outcome is unknown
 }
 
 // NewStep begins a step of the shard whose timers are in agenda.
@@ -47,12 +48,20 @@ func (s *Step) Write(records ...batch.Record) error {
 	if len(records) == 0 {
 		return nil
 	}
+	built, err := s.Build(records...)
+	if err == nil {
+		s.batches = append(s.batches, built)
+	}
+	return err
+}
+
+// Build returns the batch or the error that Write would, and stores nothing.
+func (s *Step) Build(records ...batch.Record) (batch.Batch, error) {
 	built := s.build(records)
 	if len(built) > s.maxBatchBytes {
-		return protocol.Errorf(kerr.UnknownServerError, "%d bytes of records exceed the limit of %d", len(built), s.maxBatchBytes)
+		return nil, protocol.Errorf(kerr.UnknownServerError, "%d bytes of records exceed the limit of %d", len(built), s.maxBatchBytes)
 	}
-	s.batches = append(s.batches, built)
-	return nil
+	return built, nil
 }
 
 // WriteEach stores records in as many batches as they need. A crash may keep

@@ -62,7 +62,7 @@ func (c *Coordinator) Close() { c.runtime.Close() }
 
 // Lead says that this broker leads a partition of __consumer_offsets, in a new
 // epoch. It replaces any earlier shard of that partition, and does not block.
-func (c *Coordinator) Lead(partition, partitionCount int32, log coordinator.Log) {
+func (c *Coordinator) Lead(partition, partitionCount int32, log Log) {
 	c.partitionCount.Store(partitionCount)
 	c.runtime.Lead(partition, log)
 }

@@ -10,12 +10,16 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
 
 // An instantLog starts empty and commits whatever is appended.
-type instantLog struct{ end protocol.Offset }
+type instantLog struct {
+	end     protocol.Offset
+	refusal error // of whatever belongs to a transaction
+}
 
 func (*instantLog) Replay(context.Context, func(batch.Batch) error) error { return nil }
 func (*instantLog) AwaitCommit(context.Context, protocol.Offset) error    { return nil }
@@ -23,6 +27,17 @@ func (*instantLog) AwaitCommit(context.Context, protocol.Offset) error    { retu
 func (l *instantLog) Append(b batch.Batch) (protocol.Offset, error) {
 	l.end += protocol.Offset(b.Count())
 	return l.end, nil
+}
+
+func (l *instantLog) AppendGuarded(b batch.Batch, _ logdir.Guard) (protocol.Offset, error) {
+	if l.refusal != nil {
+		return 0, l.refusal
+	}
+	return l.Append(b)
+}
+
+func (l *instantLog) AppendMarker(marker batch.Marker) (protocol.Offset, error) {
+	return l.AppendGuarded(marker.Batch(0), logdir.Guard{})
 }
 
 func newCoordinator(t *testing.T) *Coordinator {
@@ -88,5 +103,36 @@ func TestRequestsThatSpanShards(t *testing.T) {
 		if got := c.Delete(ctx, []string{joined, elsewhere, idle, missing}); !slices.EqualFunc(got, want, errors.Is) {
 			t.Errorf("Delete = %v, want %v", got, want)
 		}
+	})
+}
+
+// An instantLog replays nothing, so a reload shows as the loss of every offset.
+func TestOnlyAFailedWriteCostsAReload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, ctx, log := newCoordinator(t), t.Context(), new(instantLog)
+		c.Lead(0, 1, log)
+		tp := TopicPartition{"t", 0}
+		commit := func(offset protocol.Offset) error {
+			req := CommitRequest{Group: "g", Generation: -1, RetentionMs: -1, Commits: []Commit{{TopicPartition: tp, Position: Position{Offset: offset}}}}
+			_, err := c.CommitTxnOffsets(ctx, req, Transaction{ProducerID: 1})
+			return err
+		}
+		end := func(commit bool) error { return c.EndTransaction(ctx, 0, batch.Marker{ProducerID: 1, Commit: commit}) }
+		expect := func(err, wantErr error, want protocol.Offset) {
+			t.Helper()
+			got := c.FetchOffsets(ctx, []FetchRequest{{Group: "g", Partitions: []TopicPartition{tp}}})[0].Value[0].Offset
+			if !errors.Is(err, wantErr) || got != want {
+				t.Errorf("got %v and offset %d, want %v and %d", err, got, wantErr, want)
+			}
+		}
+
+		expect(commit(5), nil, protocol.NoOffset)
+		log.refusal = kerr.InvalidProducerEpoch
+		expect(commit(6), kerr.InvalidProducerEpoch, protocol.NoOffset)
+		expect(end(false), kerr.InvalidProducerEpoch, protocol.NoOffset)
+		log.refusal = nil
+		expect(end(true), nil, 5)
+		log.refusal = kerr.KafkaStorageError
+		expect(commit(7), kerr.NotCoordinator, protocol.NoOffset)
 	})
 }

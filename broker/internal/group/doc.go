@@ -10,6 +10,10 @@
 // Stable or Empty. A rebalance in progress lives in memory only: after a
 // failover, members find the previous generation and rejoin from there.
 //
+// An offset committed in a transaction is pending until its producer's marker
+// comes. Of two commits for one partition the later record wins, whichever takes
+// effect first, so a compacted log gives the same state as the whole one.
+//
 // Byte slices in the state are replaced and never changed, so results may share
 // them. A Coordinator is safe for concurrent use.
 package group

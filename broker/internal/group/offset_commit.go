@@ -41,6 +41,14 @@ func (s *shard) commitOffsets(step *coordinator.Step, req CommitRequest) ([]erro
 	if err := s.checkCommitter(step, &req); err != nil {
 		return nil, err
 	}
+	return s.storeCommits(step, &req, step.Write, s.putOffset)
+}
+
+// storeCommits writes the commits that are not too large, and then puts each in place.
+func (s *shard) storeCommits(
+	step *coordinator.Step, req *CommitRequest,
+	write func(...batch.Record) error, put func(groupID string, tp TopicPartition, offset storedOffset),
+) ([]error, error) {
 	nowMs := step.Now.UnixMilli()
 	errs := make([]error, len(req.Commits))
 	records := make([]batch.Record, 0, len(req.Commits))
@@ -51,22 +59,23 @@ func (s *shard) commitOffsets(step *coordinator.Step, req CommitRequest) ([]erro
 		}
 		records = append(records, offsetRecord(req.Group, commit.TopicPartition, commit.stored(nowMs, req.RetentionMs)))
 	}
-	var created *classicGroup
-	if s.groups[req.Group] == nil {
-		created = newClassicGroup(s.config, req.Group, nowMs)
-		if len(records) == 0 { // Kafka makes the group even so, and no offset stands for it
-			records = append(records, created.record())
+	if len(records) > 0 {
+		if err := write(records...); err != nil {
+			return nil, err
 		}
 	}
-	if err := step.Write(records...); err != nil {
-		return nil, err
-	}
-	if created != nil {
+	if s.groups[req.Group] == nil {
+		created := newClassicGroup(s.config, req.Group, nowMs)
+		if len(records) == 0 { // Kafka makes the group even so, and no offset stands for it
+			if err := step.Write(created.record()); err != nil {
+				return nil, err
+			}
+		}
 		s.addGroup(step, created)
 	}
 	for i, commit := range req.Commits {
 		if errs[i] == nil {
-			s.putOffset(req.Group, commit.TopicPartition, commit.stored(nowMs, req.RetentionMs))
+			put(req.Group, commit.TopicPartition, commit.stored(nowMs, req.RetentionMs))
 		}
 	}
 	return errs, nil

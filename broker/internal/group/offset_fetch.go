@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/ottla/ottla/broker/internal/coordinator"
 )
 
@@ -13,12 +15,15 @@ type FetchRequest struct {
 	Group      string
 	All        bool // every partition with a position, in place of Partitions
 	Partitions []TopicPartition
+	// RequireStable withholds a position that an open transaction may move (KIP-447).
+	RequireStable bool
 }
 
 // A Fetched is a group's position in one partition.
 type Fetched struct {
 	TopicPartition
 	Position
+	Err error // UNSTABLE_OFFSET_COMMIT, or nil
 }
 
 // FetchOffsets answers each request: named partitions in their order, with
@@ -41,10 +46,13 @@ func (s *shard) fetchOffsets(req FetchRequest) []Fetched {
 	}
 	fetched := make([]Fetched, 0, len(req.Partitions))
 	for _, tp := range req.Partitions {
-		if offset, ok := offsets[tp]; ok && !s.isSuperseded(tp.Topic, offset) {
-			fetched = append(fetched, Fetched{tp, offset.Position})
-		} else if !req.All {
-			fetched = append(fetched, Fetched{tp, NoPosition()})
+		switch offset, ok := offsets[tp]; {
+		case req.RequireStable && s.pending.has(req.Group, tp):
+			fetched = append(fetched, Fetched{tp, NoPosition(), kerr.UnstableOffsetCommit})
+		case ok && !s.isSuperseded(tp.Topic, offset):
+			fetched = append(fetched, Fetched{tp, offset.Position, nil})
+		case !req.All:
+			fetched = append(fetched, Fetched{tp, NoPosition(), nil})
 		}
 	}
 	return fetched

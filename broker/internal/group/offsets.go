@@ -45,25 +45,47 @@ func (o storedOffset) belongsTo(topicID protocol.UUID) bool {
 	return o.topicID == topicID || o.topicID == protocol.UUID{}
 }
 
+// putOffset applies a commit outside any transaction.
 func (s *shard) putOffset(groupID string, tp TopicPartition, offset storedOffset) {
+	overtake(s.pending.byGroup[groupID][tp])
+	s.setOffset(groupID, tp, offset)
+}
+
+func (s *shard) setOffset(groupID string, tp TopicPartition, offset storedOffset) {
 	if s.offsets[groupID] == nil {
 		s.offsets[groupID] = make(map[TopicPartition]storedOffset)
 	}
 	s.offsets[groupID][tp] = offset
 }
 
+// forgetOffset applies a tombstone, which takes the pending offsets too.
 func (s *shard) forgetOffset(groupID string, tp TopicPartition) {
+	s.pending.forget(offsetKey{groupID, tp})
 	delete(s.offsets[groupID], tp)
 	if len(s.offsets[groupID]) == 0 {
 		delete(s.offsets, groupID)
 	}
 }
 
-// removeOffsets deletes those offsets of a group that doomed picks.
+func (s *shard) hasOffsets(groupID string) bool {
+	return s.offsets[groupID] != nil || s.pending.byGroup[groupID] != nil
+}
+
+// removeOffsets deletes those offsets of a group that doomed picks. One tombstone
+// takes a partition's committed and pending offsets, so it must pick them all.
 func (s *shard) removeOffsets(step *coordinator.Step, groupID string, doomed func(TopicPartition, storedOffset) bool) {
 	var picked []TopicPartition
-	for tp, offset := range s.offsets[groupID] {
-		if doomed(tp, offset) {
+	committed, pending := s.offsets[groupID], s.pending.byGroup[groupID]
+	sparesPending := func(tp TopicPartition) bool {
+		return slices.ContainsFunc(pending[tp], func(p pendingOffset) bool { return !doomed(tp, p.storedOffset) })
+	}
+	for tp, offset := range committed {
+		if doomed(tp, offset) && !sparesPending(tp) {
+			picked = append(picked, tp)
+		}
+	}
+	for tp := range pending {
+		if _, seen := committed[tp]; !seen && !sparesPending(tp) {
 			picked = append(picked, tp)
 		}
 	}

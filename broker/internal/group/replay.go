@@ -13,10 +13,13 @@ import (
 	"github.com/ottla/ottla/protocol/batch"
 )
 
-// Replay applies a stored record. It skips what only a later release writes:
-// other record types, and transactions.
+// Replay applies a stored record. It skips the record types that only a later
+// release writes.
 func (s *shard) Replay(in batch.Batch, record batch.Record) error {
-	if in.IsControl() || in.IsTransactional() {
+	if in.IsControl() {
+		if marker, ok := in.Marker(); ok {
+			s.endTransaction(marker.ProducerID, marker.Commit)
+		}
 		return nil
 	}
 	var err error
@@ -25,7 +28,7 @@ func (s *shard) Replay(in batch.Batch, record batch.Record) error {
 	} else {
 		switch binary.BigEndian.Uint16(record.Key) {
 		case legacyOffsetKeyType, offsetKeyType:
-			err = s.replayOffset(record)
+			err = s.replayOffset(in, record)
 		case groupKeyType:
 			err = s.replayGroup(record)
 		}
@@ -36,7 +39,7 @@ func (s *shard) Replay(in batch.Batch, record batch.Record) error {
 	return nil
 }
 
-func (s *shard) replayOffset(record batch.Record) error {
+func (s *shard) replayOffset(in batch.Batch, record batch.Record) error {
 	key := kmsg.NewOffsetCommitKey()
 	if err := key.ReadFrom(record.Key); err != nil {
 		return fmt.Errorf("offset key: %w", err)
@@ -64,7 +67,11 @@ func (s *shard) replayOffset(record batch.Record) error {
 	if s.groups[key.Group] == nil {
 		s.groups[key.Group] = newClassicGroup(s.config, key.Group, record.Timestamp)
 	}
-	s.putOffset(key.Group, tp, offset)
+	if in.IsTransactional() {
+		s.pending.put(in.ProducerID(), offsetKey{key.Group, tp}, offset)
+	} else {
+		s.putOffset(key.Group, tp, offset)
+	}
 	return nil
 }
 
@@ -76,6 +83,9 @@ func (s *shard) replayGroup(record batch.Record) error {
 	if record.Value == nil {
 		delete(s.groups, key.Group)
 		delete(s.offsets, key.Group)
+		for tp := range s.pending.byGroup[key.Group] {
+			s.pending.forget(offsetKey{key.Group, tp})
+		}
 		return nil
 	}
 	value := kmsg.NewGroupMetadataValue()

@@ -27,9 +27,16 @@ func TestReplayGivesTheSameState(t *testing.T) {
 		for range rapid.IntRange(10, 80).Draw(t, "commands") {
 			line := randomCommand(t, s)
 			t.Log(line, s.run(line))
-			if diff := cmp.Diff(durableState(s.shard, s.shard), durableState(s.replayed(), s.shard), cmp.AllowUnexported(storedOffset{})); diff != "" {
+			if diff := cmp.Diff(durableState(s.shard, s.shard), durableState(s.replayed(), s.shard), cmp.AllowUnexported(storedOffset{}, pendingOffset{})); diff != "" {
 				t.Fatalf("state differs (-memory +log):\n%s", diff)
 			}
+		}
+		s.run("end 1 commit")
+		s.run("end 2 " + pick(t, "commit", "abort"))
+		compacted := newShard(&s.config, nil)
+		walk(compact(s.log), compacted.Replay)
+		if diff := cmp.Diff(s.shard.offsets, compacted.offsets, cmp.AllowUnexported(storedOffset{})); diff != "" {
+			t.Fatalf("offsets differ (-memory +compacted log):\n%s", diff)
 		}
 		s.wait(3 * time.Hour)
 		_, hasTimers := s.agenda.Next()
@@ -39,9 +46,30 @@ func TestReplayGivesTheSameState(t *testing.T) {
 	})
 }
 
+// compact keeps the last record of each key that was not aborted, and no marker.
+// Every transaction must have ended.
+func compact(log []batch.Batch) (kept []batch.Batch) {
+	commits, seen := map[int64]bool{}, map[string]bool{}
+	for _, b := range slices.Backward(log) {
+		if marker, ok := b.Marker(); ok {
+			commits[marker.ProducerID] = marker.Commit
+		} else if !b.IsTransactional() || commits[b.ProducerID()] {
+			var singles []batch.Batch
+			walk([]batch.Batch{b}, func(_ batch.Batch, record batch.Record) error {
+				if key := string(record.Key); !seen[key] {
+					seen[key], singles = true, append(singles, batch.Build(record))
+				}
+				return nil
+			})
+			kept = append(singles, kept...)
+		}
+	}
+	return kept
+}
+
 // durableState leaves out the members of groups that are rebalancing in live.
 func durableState(s, live *shard) map[string]any {
-	state := map[string]any{"offsets": s.offsets, "groups": s.groupIDs()}
+	state := map[string]any{"offsets": s.offsets, "pending": s.pending.byGroup, "groups": s.groupIDs()}
 	for id, g := range s.groups {
 		if l := live.groups[id]; l != nil && (l.state == Empty || l.state == Stable) {
 			state["group "+id] = []any{g.state, g.record().Value}
@@ -71,6 +99,8 @@ func randomCommand(t *rapid.T, s *script) string {
 		"heartbeat "+current,
 		"leave "+pick(t, id, "- instance=i"),
 		"commit "+pick(t, current, "- -1")+" t/0:1 "+pick(t, "t/1:2", "u/0:3 retention=1m", "metadata=too-long-to-keep"),
+		"commit "+pick(t, current, "- -1")+" "+pick(t, "t/0:4", "t/0:5 t/1:6", "u/0:7")+" producer="+pick(t, "1", "2"),
+		"end "+pick(t, "1", "2")+" "+pick(t, "commit", "commit", "abort"),
 		"wait "+pick(t, "1s", "6s", "40s", "20m"),
 		pick(t, "delete-offsets t/0 u/0", "delete", "delete-topic u", "create-topic u", "restart"),
 	) + " group=" + groupID

@@ -12,16 +12,17 @@ func (s *shard) scheduleRetentionCheck(step *coordinator.Step) {
 }
 
 // checkRetention removes offsets that have expired or lost their topic, and
-// then the Empty groups that have none left.
+// then the Empty groups that have none left. Nothing expires while a transaction
+// has an offset pending for its partition.
 func (s *shard) checkRetention(step *coordinator.Step) {
 	nowMs := step.Now.UnixMilli()
 	for _, id := range s.groupIDs() {
 		g := s.groups[id]
 		s.removeOffsets(step, id, func(tp TopicPartition, offset storedOffset) bool {
 			topicID, exists := s.config.TopicID(tp.Topic)
-			return !exists || !offset.belongsTo(topicID) || g.hasExpired(tp.Topic, offset, nowMs)
+			return !exists || !offset.belongsTo(topicID) || g.hasExpired(tp.Topic, offset, nowMs) && !s.pending.has(id, tp)
 		})
-		if g.state == Empty && s.offsets[id] == nil {
+		if g.state == Empty && !s.hasOffsets(id) {
 			s.removeGroup(step, g)
 		}
 	}

@@ -27,6 +27,8 @@ import (
 //	heartbeat WHO GENERATION
 //	leave WHO...     "-" is no member id
 //	commit WHO GENERATION TOPIC/PARTITION:OFFSET...
+//	                 with producer=ID, it is in that producer's transaction
+//	end PRODUCER commit|abort
 //	fetch, delete-offsets [TOPIC/PARTITION...]
 //	describe, list, delete, restart, wait DURATION, config
 //	create-topic NAME, delete-topic NAME
@@ -135,9 +137,17 @@ func (s *script) request(step *coordinator.Step, verb string, c command) {
 	case "commit":
 		s.commit(step, c)
 	case "fetch":
-		for _, f := range s.shard.fetchOffsets(FetchRequest{c.group(), len(c.words) == 0, partitions(c.words)}) {
-			s.say("%s/%d: %d %q", f.Topic, f.Partition, f.Offset, f.Metadata)
+		for _, f := range s.shard.fetchOffsets(FetchRequest{c.group(), len(c.words) == 0, partitions(c.words), c.optional("stable") != nil}) {
+			text := fmt.Sprintf("%s/%d: %d %q", f.Topic, f.Partition, f.Offset, f.Metadata)
+			if f.Err != nil {
+				text += " " + name(f.Err)
+			}
+			s.say("%s", text)
 		}
+	case "end":
+		marker := batch.Marker{ProducerID: int64(must(strconv.Atoi(c.words[0]))), Commit: c.words[1] == "commit"}
+		s.log = append(s.log, marker.Batch(s.now.UnixMilli()))
+		s.shard.endTransaction(marker.ProducerID, marker.Commit)
 	case "delete-offsets":
 		s.sayEach(s.shard.deleteOffsets(step, c.group(), partitions(c.words)))
 	case "delete":
@@ -213,7 +223,16 @@ func (s *script) commit(step *coordinator.Step, c command) {
 		position := Position{protocol.Offset(must(strconv.Atoi(offset))), 7, c.option("metadata", "")}
 		req.Commits = append(req.Commits, Commit{tp, position, s.topics[tp.Topic], protocol.NoTimestamp})
 	}
-	s.sayEach(s.shard.commitOffsets(step, req))
+	if c.optional("producer") == nil {
+		s.sayEach(s.shard.commitOffsets(step, req))
+		return
+	}
+	producerID := int64(must(strconv.Atoi(c.options["producer"])))
+	s.sayEach(s.shard.commitTxnOffsets(step, req, producerID, func(b batch.Batch) error {
+		b.SetTransactional(producerID, 0, batch.NoSequence)
+		s.log = append(s.log, b)
+		return nil
+	}))
 }
 
 func (s *script) describe(c command) {

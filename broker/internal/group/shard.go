@@ -20,6 +20,7 @@ type shard struct {
 	// offsets are by group id, and no inner map is empty. Whatever has offsets
 	// is in groups, if only as an Empty group without a record of its own.
 	offsets map[string]map[TopicPartition]storedOffset
+	pending pendingOffsets // likewise
 
 	retentionCheck coordinator.Timer // set while there are groups
 }
@@ -30,6 +31,7 @@ func newShard(config *Config, newUUID func() string) *shard {
 		newUUID: newUUID,
 		groups:  make(map[string]*classicGroup),
 		offsets: make(map[string]map[TopicPartition]storedOffset),
+		pending: newPendingOffsets(),
 	}
 }
 
