@@ -52,6 +52,8 @@ type Broker struct {
 	life        controller.Life
 	groups      *group.Coordinator
 	replicas    *replica.Set
+
+	transactions api.Transactions
 	// handler is nil until the broker is ready for clients.
 	handler atomic.Pointer[api.Handler]
 
@@ -107,7 +109,7 @@ func (b *Broker) join(ctx context.Context) error {
 	if err := inOrder(ctx, b.openDataDirectory, b.servePeers, b.startController, b.register); err != nil || !b.isBroker() {
 		return err
 	}
-	return inOrder(ctx, b.startReplicas, b.goLive)
+	return inOrder(ctx, b.startReplicas, b.startTransactions, b.goLive)
 }
 
 func (b *Broker) isBroker() bool { return b.config.Cluster == nil || b.config.Cluster.IsBroker }
@@ -163,6 +165,7 @@ func (b *Broker) startReplicas(context.Context) (err error) {
 		Logger:                        b.options.Logger,
 	})
 	b.onClose(b.groups.Close)
+	b.openTransactions()
 	b.replicas, err = replica.Start(replica.Parts{
 		Config: cfg, Controller: b.controller, Life: b.life, Dir: b.dir, Dial: b.options.Network.Dial, Logger: b.options.Logger,
 		Hooks: replica.Hooks{Leadership: b.leadershipChanged, Deleted: b.groups.TopicsDeleted},
@@ -181,11 +184,14 @@ func (b *Broker) topicID(name string) (protocol.UUID, bool) {
 }
 
 func (b *Broker) leadershipChanged(topic *metadata.Topic, index int32, leader *replica.Leader) {
-	switch {
-	case topic.Name != protocol.ConsumerOffsetsTopic:
-	case leader == nil:
+	switch count := int32(len(topic.Partitions)); {
+	case topic.Name == protocol.ConsumerOffsetsTopic && leader == nil:
 		b.groups.Resign(index)
-	default:
-		b.groups.Lead(index, int32(len(topic.Partitions)), leader)
+	case topic.Name == protocol.ConsumerOffsetsTopic:
+		b.groups.Lead(index, count, leader)
+	case topic.Name == protocol.TransactionStateTopic && leader == nil:
+		b.transactions.Coordinator.Resign(index)
+	case topic.Name == protocol.TransactionStateTopic:
+		b.transactions.Coordinator.Lead(index, count, leader)
 	}
 }

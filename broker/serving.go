@@ -43,10 +43,10 @@ func (b *Broker) servePeers(ctx context.Context) error {
 
 func (b *Broker) serveClients(ctx context.Context) error {
 	if b.isBroker() {
-		handler := api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.options.Logger)
+		handler := api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.transactions, b.options.Logger)
 		if b.config.Cluster != nil {
 			reserving, cancel := context.WithTimeout(ctx, b.config.Cluster.HeartbeatInterval)
-			_ = handler.ReserveProducerIDs(reserving) // the first producer asks again
+			_ = b.transactions.ProducerIDs.Reserve(reserving) // the first producer asks again
 			cancel()
 		}
 		b.handler.Store(handler)

@@ -86,6 +86,18 @@ func (b *Broker) controllerCluster(returning bool) *controller.Cluster {
 	return &controller.Cluster{
 		Voters: c.Voters, Network: b.peers.Network(), ListenerName: b.peerListeners()[0], Returning: returning,
 		HeartbeatInterval: c.HeartbeatInterval, SessionTimeout: c.SessionTimeout, RebalanceInterval: c.RebalanceInterval,
-		GrowInternalTopics: c.Brokers == 0 && b.config.OffsetsTopicReplicationFactor == 0,
+		GrowingTopics: b.growingTopics(),
 	}
+}
+
+// growingTopics are the internal topics whose number of replicas nothing has settled.
+func (b *Broker) growingTopics() (names []string) {
+	cfg := b.config
+	if cfg.Cluster.Brokers == 0 && cfg.OffsetsTopicReplicationFactor == 0 {
+		names = append(names, protocol.ConsumerOffsetsTopic)
+	}
+	if cfg.Cluster.Brokers == 0 && cfg.Transactions.ReplicationFactor == 0 {
+		names = append(names, protocol.TransactionStateTopic)
+	}
+	return names
 }

@@ -66,8 +66,8 @@ type Cluster struct {
 	HeartbeatInterval, SessionTimeout time.Duration
 	// RebalanceInterval is how often preferred leaders are restored. Zero is never.
 	RebalanceInterval time.Duration
-	// GrowInternalTopics gives them more replicas, up to three, as brokers join.
-	GrowInternalTopics bool
+	// GrowingTopics are the internal topics that get more replicas, up to three, as brokers join.
+	GrowingTopics []string
 }
 
 // A Controller is one node's view of the metadata and its means to change it.

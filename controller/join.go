@@ -101,7 +101,7 @@ func (c *Controller) register(ctx context.Context, reg *Registration) (epoch int
 				"node id %d is in use by the broker at %s; give this node another node.id", self.ID, previous.PeerAddress)
 		}
 		r := newRevision(image, c.config.Policy)
-		r.register(reg, c.config.Cluster.GrowInternalTopics)
+		r.register(reg, c.config.Cluster.GrowingTopics)
 		return r.records, nil
 	})
 	if err = cmp.Or(err, refusal); err != nil {
@@ -117,7 +117,7 @@ func (c *Controller) register(ctx context.Context, reg *Registration) (epoch int
 
 // register ends the broker's earlier life, if any. It leaves every ISR, and what
 // it may count as afterwards depends on what has become of its logs.
-func (r *revision) register(reg *Registration, growInternalTopics bool) {
+func (r *revision) register(reg *Registration, growingTopics []string) {
 	self, previous := reg.Broker, r.image.Broker(reg.Broker.ID)
 	self.Epoch, self.Fenced, self.Stopped = r.image.LastBrokerEpoch+1, true, false
 	// A directory from a backup counts for no more than an empty one.
@@ -146,8 +146,10 @@ func (r *revision) register(reg *Registration, growInternalTopics bool) {
 			e.Survivors = append(e.Survivors, metadata.Survivor{Broker: self.ID, Epoch: end.Epoch, End: end.End, Last: last})
 		}
 	})
-	if offsets := r.image.Topic(protocol.ConsumerOffsetsTopic); offsets != nil && previous == nil && growInternalTopics {
-		r.addReplica(offsets, self.ID)
+	for _, name := range growingTopics {
+		if topic := r.image.Topic(name); topic != nil && previous == nil {
+			r.addReplica(topic, self.ID)
+		}
 	}
 }
 

@@ -73,7 +73,7 @@ func (s *story) tell(event string) {
 			case "restore":
 				registration.LastEpoch--
 			}
-			r.register(&registration, false)
+			r.register(&registration, nil)
 		case "damage":
 			(&damageCall{s.life(id), []protocol.PartitionID{storyID}}).apply(r)
 		case "add", "drop", "add-predecessor":

@@ -47,6 +47,10 @@ var apis = [...]struct {
 	kmsg.DeleteRecords:              {0, 2, controlFrame},
 	kmsg.InitProducerID:             {0, 5, smallFrame},
 	kmsg.OffsetForLeaderEpoch:       {2, 4, controlFrame},
+	kmsg.AddPartitionsToTxn:         {0, 5, controlFrame},
+	kmsg.AddOffsetsToTxn:            {0, 4, smallFrame},
+	kmsg.EndTxn:                     {0, 5, smallFrame},
+	kmsg.WriteTxnMarkers:            {1, 2, controlFrame},
 	kmsg.DescribeConfigs:            {0, 4, controlFrame},
 	kmsg.DescribeLogDirs:            {1, 5, controlFrame},
 	kmsg.CreatePartitions:           {0, 3, controlFrame},
@@ -59,6 +63,8 @@ var apis = [...]struct {
 	kmsg.DescribeCluster:            {0, 2, smallFrame},
 	kmsg.DescribeProducers:          {0, 0, controlFrame},
 	kmsg.UnregisterBroker:           {0, 0, smallFrame},
+	kmsg.DescribeTransactions:       {0, 0, controlFrame},
+	kmsg.ListTransactions:           {0, 2, smallFrame},
 	kmsg.DescribeTopicPartitions:    {0, 0, controlFrame},
 }
 

@@ -136,6 +136,23 @@ var brokerSettings = []definition{
 		doc: "Replicas of `__consumer_offsets`. Unset, a cluster of fewer than three brokers uses one on each."},
 	{name: "offsets.topic.segment.bytes", kind: integer, def: "104857600", rule: atLeast(1),
 		doc: "The segment size of `__consumer_offsets`."},
+
+	{name: "transaction.max.timeout.ms", kind: integer, def: "900000", rule: atLeast(1),
+		doc: "The longest `transaction.timeout.ms` that a producer may ask for."},
+	{name: "transaction.abort.timed.out.transaction.cleanup.interval.ms", kind: integer, def: "10000", rule: atLeast(1),
+		doc: "How often transactions that have timed out are aborted."},
+	{name: "transactional.id.expiration.ms", kind: integer, def: "604800000", rule: atLeast(1),
+		doc: "How long a transactional id outlives its last transaction."},
+	{name: "transaction.remove.expired.transaction.cleanup.interval.ms", kind: integer, def: "3600000", rule: atLeast(1),
+		doc: "How often expired transactional ids are removed."},
+	{name: "transaction.state.log.num.partitions", kind: integer, def: "50", rule: atLeast(1),
+		doc: "Partitions of `__transaction_state`, when it is created."},
+	{name: "transaction.state.log.replication.factor", kind: short, def: "3", rule: atLeast(1),
+		doc: "Replicas of `__transaction_state`. Unset, a cluster of fewer than three brokers uses one on each."},
+	{name: "transaction.state.log.min.isr", kind: integer, def: "2", rule: atLeast(1),
+		doc: "The `min.insync.replicas` of `__transaction_state`. Unset, it has the default of any other topic."},
+	{name: "transaction.state.log.segment.bytes", kind: integer, def: "104857600", rule: atLeast(1),
+		doc: "The segment size of `__transaction_state`."},
 }
 
 // brokerDefinitions adds the topic settings' defaults to brokerSettings.

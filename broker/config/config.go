@@ -44,6 +44,8 @@ type Config struct {
 	GroupMaxSize                  int
 	OffsetMetadataMaxBytes        int
 
+	Transactions Transactions
+
 	MaxRequestBytes        int
 	FetchMaxBytes          int
 	FetchSessionSlots      int
@@ -99,6 +101,8 @@ func newConfig(v values) *Config {
 		OffsetsCommitTimeout:          v.duration("offsets.commit.timeout.ms"),
 		GroupMaxSize:                  int(v.number("group.max.size")),
 		OffsetMetadataMaxBytes:        int(v.number("offset.metadata.max.bytes")),
+
+		Transactions: newTransactions(v),
 
 		MaxRequestBytes:        int(v.number("socket.request.max.bytes")),
 		FetchMaxBytes:          int(v.number("fetch.max.bytes")),

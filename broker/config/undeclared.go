@@ -72,7 +72,8 @@ var irrelevantSettings = []string{
 	"password.encoder.*", "producer.id.expiration.check.interval.ms", "queued.max.*", "remote.*", "replica.*",
 	"request.timeout.ms", "reserved.broker.max.id", "share.coordinator.*",
 	"socket.connection.setup.*", "socket.listen.backlog.size", "socket.receive.buffer.bytes", "socket.send.buffer.bytes",
-	"telemetry.max.bytes", "transaction.*", "transactional.id.expiration.ms", "unstable.*", "zookeeper.*",
+	"telemetry.max.bytes", "transaction.state.log.load.buffer.size", "transaction.two.phase.commit.enable",
+	"unstable.*", "zookeeper.*",
 }
 
 // undeclaredWarning returns what to say about a key that no table declares.

@@ -24,6 +24,8 @@ func (h *Handler) autoCreate(ctx context.Context, names []string) {
 		case image.Topic(name) != nil || controller.ValidateTopicName(name) != nil:
 		case name == protocol.ConsumerOffsetsTopic:
 			req.Topics = append(req.Topics, h.offsetsTopic())
+		case name == protocol.TransactionStateTopic:
+			req.Topics = append(req.Topics, h.transactionsTopic())
 		case !protocol.IsInternalTopic(name):
 			topic := kmsg.NewCreateTopicsRequestTopic()
 			topic.Topic, topic.NumPartitions, topic.ReplicationFactor = name, -1, -1
@@ -66,16 +68,35 @@ func (h *Handler) clusterSize() int {
 }
 
 func (h *Handler) offsetsTopic() kmsg.CreateTopicsRequestTopic {
-	topic := kmsg.NewCreateTopicsRequestTopic()
-	topic.Topic, topic.NumPartitions = protocol.ConsumerOffsetsTopic, h.config.OffsetsTopicPartitions
-	if topic.ReplicationFactor = h.config.OffsetsTopicReplicationFactor; topic.ReplicationFactor == 0 {
-		topic.ReplicationFactor = int16(min(h.clusterSize(), controller.MaxInternalReplicas))
-	}
-	for _, setting := range [][2]string{
+	return h.internalTopic(protocol.ConsumerOffsetsTopic, h.config.OffsetsTopicPartitions, h.config.OffsetsTopicReplicationFactor, [][2]string{
 		{"cleanup.policy", "compact"},
 		{"compression.type", "producer"},
 		{"segment.bytes", strconv.Itoa(int(h.config.OffsetsTopicSegmentBytes))},
-	} {
+	})
+}
+
+func (h *Handler) transactionsTopic() kmsg.CreateTopicsRequestTopic {
+	cfg := h.config.Transactions
+	settings := [][2]string{
+		{"cleanup.policy", "compact"},
+		{"compression.type", "uncompressed"},
+		{"segment.bytes", strconv.Itoa(int(cfg.SegmentBytes))},
+		{"unclean.leader.election.enable", "false"},
+	}
+	if cfg.MinISR > 0 {
+		settings = append(settings, [2]string{"min.insync.replicas", strconv.Itoa(cfg.MinISR)})
+	}
+	return h.internalTopic(protocol.TransactionStateTopic, cfg.Partitions, cfg.ReplicationFactor, settings)
+}
+
+// internalTopic takes 0 replicas for as many as the cluster's size allows.
+func (h *Handler) internalTopic(name string, partitions int32, replicas int16, settings [][2]string) kmsg.CreateTopicsRequestTopic {
+	topic := kmsg.NewCreateTopicsRequestTopic()
+	topic.Topic, topic.NumPartitions, topic.ReplicationFactor = name, partitions, replicas
+	if replicas == 0 {
+		topic.ReplicationFactor = int16(min(h.clusterSize(), controller.MaxInternalReplicas))
+	}
+	for _, setting := range settings {
 		c := kmsg.NewCreateTopicsRequestTopicConfig()
 		c.Name, c.Value = setting[0], &setting[1]
 		topic.Configs = append(topic.Configs, c)

@@ -7,25 +7,27 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/internal/conn"
-	"github.com/ottla/ottla/broker/internal/group"
+	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
 
 // FindCoordinator v0-6. v1 adds the kind of coordinator, v4 asks for many keys
 // at once (KIP-699), and v6 adds share coordinators (KIP-932).
 
-const (
-	groupCoordinator       = 0
-	transactionCoordinator = 1
-)
-
-// errNoTransactions is fatal to clients, which would retry a missing coordinator for minutes.
-var errNoTransactions = protocol.Errorf(kerr.UnsupportedVersion, "this broker has no transactions: leave transactional.id unset")
+// coordinatorTopic returns the topic that a kind of coordinator keeps its state in.
+func coordinatorTopic(kind int8) (name string, ok bool) {
+	topics := [...]string{protocol.ConsumerOffsetsTopic, protocol.TransactionStateTopic}
+	if kind < 0 || int(kind) >= len(topics) {
+		return "", false
+	}
+	return topics[kind], true
+}
 
 func (h *Handler) findCoordinator(ctx context.Context, from conn.Client, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
 	resp := req.ResponseKind().(*kmsg.FindCoordinatorResponse)
-	if req.CoordinatorType == groupCoordinator && (req.Version < 4 || len(req.CoordinatorKeys) > 0) {
-		h.autoCreate(ctx, []string{protocol.ConsumerOffsetsTopic})
+	if topic, ok := coordinatorTopic(req.CoordinatorType); ok && (req.Version < 4 || len(req.CoordinatorKeys) > 0) {
+		h.autoCreate(ctx, []string{topic})
 	}
 	if req.Version < 4 {
 		n, err := h.coordinatorOf(req.CoordinatorType, req.CoordinatorKey, from.Listener)
@@ -44,17 +46,22 @@ func (h *Handler) findCoordinator(ctx context.Context, from conn.Client, req *km
 
 func (h *Handler) coordinatorOf(kind int8, key, listener string) (node, error) {
 	nobody := node{id: -1, port: -1}
-	if kind == transactionCoordinator {
-		return nobody, errNoTransactions
-	} else if kind != groupCoordinator {
+	topic, ok := coordinatorTopic(kind)
+	if !ok {
 		return nobody, protocol.Errorf(kerr.InvalidRequest, "this broker has no coordinator of type %d", kind)
 	}
 	image := h.image()
-	if topic := image.Topic(protocol.ConsumerOffsetsTopic); topic != nil {
-		partition := topic.Partitions[group.PartitionFor(key, int32(len(topic.Partitions)))]
-		if n, ok := liveNode(image, partition.Leader, listener); ok {
-			return n, nil
-		}
+	if n, ok := liveNode(image, leaderFor(image, topic, key), listener); ok {
+		return n, nil
 	}
 	return nobody, kerr.CoordinatorNotAvailable
+}
+
+// leaderFor returns the leader of the internal topic's partition that holds key.
+func leaderFor(image *metadata.Image, name, key string) int32 {
+	topic := image.Topic(name)
+	if topic == nil {
+		return metadata.NoLeader
+	}
+	return topic.Partitions[coordinator.PartitionFor(key, int32(len(topic.Partitions)))].Leader
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
 )
@@ -28,17 +29,32 @@ type Handler struct {
 	groups     *group.Coordinator
 	logger     *slog.Logger
 
+	transactions *txn.Coordinator
+	markers      *txn.Markers
+	coordinators *txn.Brokers
+	producerIDs  *txn.ProducerIDs
+
 	sessions         fetchSessions
-	producerIDs      producerIDs
 	creationFailures rate.Sometimes
 }
 
+// Transactions are the parts of a broker that serve them.
+type Transactions struct {
+	Coordinator  *txn.Coordinator
+	Markers      *txn.Markers
+	Coordinators *txn.Brokers // those of other brokers
+	ProducerIDs  *txn.ProducerIDs
+}
+
 // NewHandler returns the handler of a registered broker.
-func NewHandler(cfg *config.Config, ctrl *controller.Controller, replicas *replica.Set, groups *group.Coordinator, logger *slog.Logger) *Handler {
+func NewHandler(cfg *config.Config, ctrl *controller.Controller, replicas *replica.Set, groups *group.Coordinator,
+	transactions Transactions, logger *slog.Logger,
+) *Handler {
 	return &Handler{
 		config: cfg, controller: ctrl, replicas: replicas, groups: groups, logger: logger,
+		transactions: transactions.Coordinator, markers: transactions.Markers,
+		coordinators: transactions.Coordinators, producerIDs: transactions.ProducerIDs,
 		sessions:         fetchSessions{slots: cfg.FetchSessionSlots, byID: map[int32]*fetchSession{}},
-		producerIDs:      producerIDs{lock: make(chan struct{}, 1)},
 		creationFailures: rate.Sometimes{Interval: 10 * time.Second},
 	}
 }
@@ -73,6 +89,18 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 		resp = h.deleteRecords(ctx, req)
 	case *kmsg.InitProducerIDRequest:
 		resp = h.initProducerID(ctx, req)
+	case *kmsg.AddPartitionsToTxnRequest:
+		resp = h.addPartitionsToTxn(ctx, req)
+	case *kmsg.AddOffsetsToTxnRequest:
+		resp = h.addOffsetsToTxn(ctx, req)
+	case *kmsg.EndTxnRequest:
+		resp = h.endTxn(ctx, req)
+	case *kmsg.WriteTxnMarkersRequest:
+		resp = h.writeTxnMarkers(ctx, req)
+	case *kmsg.DescribeTransactionsRequest:
+		resp = h.describeTransactions(ctx, req)
+	case *kmsg.ListTransactionsRequest:
+		resp = h.listTransactions(ctx, req)
 	case *kmsg.CreateTopicsRequest:
 		resp = h.createTopics(ctx, req)
 	case *kmsg.DeleteTopicsRequest:

@@ -6,56 +6,32 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/protocol"
 )
 
-// InitProducerId v0-5. v3 carries the producer's current id and epoch (KIP-360),
-// which matter only to transactions: an idempotent producer always gets a new id.
-
-// producerIDs is what is left of the block that the controller last gave out.
-type producerIDs struct {
-	lock      chan struct{} // held while the controller is asked
-	next, end int64
-}
-
+// initProducerID serves InitProducerId v0-5.
+//
+//	v3  the producer's current id and epoch (KIP-360); without a transactional id it still gets a new id
+//	v4  PRODUCER_FENCED
 func (h *Handler) initProducerID(ctx context.Context, req *kmsg.InitProducerIDRequest) *kmsg.InitProducerIDResponse {
-	resp := req.ResponseKind().(*kmsg.InitProducerIDResponse)
-	var err error
+	var (
+		producer txn.Producer
+		err      error
+	)
 	switch {
-	case (req.ProducerID == -1) != (req.ProducerEpoch == -1), req.TransactionalID != nil && *req.TransactionalID == "":
+	case (req.ProducerID == -1) != (req.ProducerEpoch == -1):
 		err = kerr.InvalidRequest
-	case req.TransactionalID != nil:
-		err = errNoTransactions
+	case req.TransactionalID == nil:
+		producer.ID, err = h.producerIDs.Next(ctx)
 	default:
-		resp.ProducerID, err = h.nextProducerID(ctx)
+		producer = txn.Producer{TransactionalID: *req.TransactionalID, ID: req.ProducerID, Epoch: req.ProducerEpoch}
+		producer, err = h.transactions.InitProducer(ctx, producer, req.TransactionTimeoutMillis)
 	}
+	resp := req.ResponseKind().(*kmsg.InitProducerIDResponse)
+	resp.ProducerID, resp.ProducerEpoch = producer.ID, producer.Epoch
 	if err != nil {
-		resp.ErrorCode, resp.ProducerID, resp.ProducerEpoch = protocol.Code(err), -1, -1
+		resp.ErrorCode, resp.ProducerID, resp.ProducerEpoch = protocol.Code(fencedSince(4, req.Version, err)), -1, -1
 	}
 	return resp
-}
-
-// ReserveProducerIDs takes a block unless ids are left, so that new producers can
-// start later without a quorum. It must come before Handle or under the ids' lock.
-func (h *Handler) ReserveProducerIDs(ctx context.Context) error {
-	ids, life := &h.producerIDs, h.replicas.Life()
-	if ids.next < ids.end {
-		return nil
-	}
-	first, count, err := h.controller.AllocateProducerIDs(ctx, life.ID, life.Epoch)
-	if err == nil {
-		ids.next, ids.end = first, first+int64(count)
-	}
-	return err
-}
-
-func (h *Handler) nextProducerID(ctx context.Context) (int64, error) {
-	ids := &h.producerIDs
-	ids.lock <- struct{}{}
-	defer func() { <-ids.lock }()
-	if h.ReserveProducerIDs(ctx) != nil {
-		return 0, kerr.CoordinatorLoadInProgress // the one error that every client retries here
-	}
-	ids.next++
-	return ids.next - 1, nil
 }

@@ -15,6 +15,7 @@
 //   - Each caller waits for its commit on its own goroutine, after giving up the
 //     shard, so concurrent writes share syncs.
 //
-// A loaded shard has no goroutine, and a timer only while it has a deadline.
+// A loaded shard has a goroutine only for each [Task] under way, and a timer
+// only while it has a deadline.
 // A [Runtime] is safe for concurrent use; shards need no locks.
 package coordinator

@@ -19,7 +19,7 @@ const (
 // An instance is one shard from its load until it is dropped.
 type instance[S Shard] struct {
 	runtime    *Runtime[S]
-	leadership *leadership
+	leadership *leadership[S]
 	backoff    time.Duration   // the pause after this load, should it fail
 	ctx        context.Context // ends when the shard is dropped
 	cancel     context.CancelFunc
@@ -36,14 +36,14 @@ type instance[S Shard] struct {
 	alarmDue time.Time       // zero while the alarm is stopped
 }
 
-func newInstance[S Shard](r *Runtime[S], lead *leadership, backoff time.Duration) *instance[S] {
+func newInstance[S Shard](r *Runtime[S], lead *leadership[S], backoff time.Duration) *instance[S] {
 	in := &instance[S]{
 		runtime:    r,
 		leadership: lead,
 		backoff:    backoff,
 		loaded:     make(chan struct{}),
 		turn:       make(chan struct{}, 1),
-		shard:      r.newShard(),
+		shard:      lead.newShard(),
 	}
 	in.ctx, in.cancel = context.WithCancel(lead.ctx)
 	in.alarm = time.AfterFunc(math.MaxInt64, func() { r.spawn(in.wake) })
@@ -121,6 +121,7 @@ func (in *instance[S]) step(op func(S, *Step)) {
 		in.reload(err)
 		return
 	}
+	in.startTasks(step.tasks, in.written)
 	in.setAlarm()
 }
 

@@ -27,22 +27,26 @@ type Runtime[S Shard] struct {
 }
 
 // A leadership is this broker's tenure of one partition. It outlives reloads.
-type leadership struct {
+type leadership[S Shard] struct {
 	partition int32
 	log       Log
+	newShard  func() S
 	ctx       context.Context // ends with the tenure
 	end       context.CancelFunc
 }
 
 // New returns a runtime that leads no partition. It calls newShard for an empty
-// shard whenever it loads one.
+// shard whenever it loads one for [Runtime.Lead].
 func New[S Shard](config Config, newShard func() S) *Runtime[S] {
 	return &Runtime[S]{config: config, newShard: newShard, instances: make(map[int32]*instance[S])}
 }
 
 // Lead starts to load a shard from log, in place of any earlier shard of that
 // partition. It does not block.
-func (r *Runtime[S]) Lead(partition int32, log Log) {
+func (r *Runtime[S]) Lead(partition int32, log Log) { r.LeadWith(partition, log, r.newShard) }
+
+// LeadWith is Lead for shards that depend on the leadership, such as on its epoch.
+func (r *Runtime[S]) LeadWith(partition int32, log Log, newShard func() S) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.instances == nil {
@@ -50,7 +54,7 @@ func (r *Runtime[S]) Lead(partition int32, log Log) {
 	}
 	r.resignLocked(partition)
 	ctx, end := context.WithCancel(context.Background())
-	r.startLocked(&leadership{partition: partition, log: log, ctx: ctx, end: end}, minLoadBackoff)
+	r.startLocked(&leadership[S]{partition: partition, log: log, newShard: newShard, ctx: ctx, end: end}, minLoadBackoff)
 }
 
 // Resign drops the partition's shard. Requests that wait on it get
@@ -125,7 +129,7 @@ func (r *Runtime[S]) resignLocked(partition int32) {
 	}
 }
 
-func (r *Runtime[S]) startLocked(lead *leadership, backoff time.Duration) {
+func (r *Runtime[S]) startLocked(lead *leadership[S], backoff time.Duration) {
 	in := newInstance(r, lead, backoff)
 	r.instances[lead.partition] = in
 	r.tasks.Go(in.load)

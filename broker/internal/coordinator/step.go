@@ -31,6 +31,7 @@ type Step struct {
 	agenda        *Agenda
 	maxBatchBytes int
 	batches       []batch.Batch
+	tasks         []Task
 	answered      []*ticket
 	failed        error // of a [Try] whose outcome is unknown
 }

@@ -67,6 +67,9 @@ func (l *Leader) checkISR() error {
 	return nil
 }
 
+// Writable reports whether the epoch lasts and has enough in-sync replicas for Append.
+func (l *Leader) Writable() bool { return l.checkISR() == nil }
+
 // Committed reports whether the high watermark has reached end.
 func (l *Leader) Committed(end protocol.Offset) bool {
 	done, err := l.committed(end, nil)

@@ -36,31 +36,31 @@ func (c *leaderConn) close() {
 	}
 }
 
-func (c *leaderConn) connect(ctx context.Context) (err error) {
-	broker, listener := c.set.Image().Broker(c.leader), c.set.config.Cluster.InterBrokerListener
-	if broker == nil {
-		return errors.New("it is not registered")
+// Connect opens a connection to a broker's inter-broker listener.
+func (s *Set) Connect(ctx context.Context, id int32) (net.Conn, error) {
+	broker := s.Image().Broker(id)
+	if broker == nil || s.config.Cluster == nil {
+		return nil, errors.New("it is not registered")
 	}
+	listener := s.config.Cluster.InterBrokerListener
 	endpoint, ok := broker.Endpoint(listener)
 	if !ok {
-		return fmt.Errorf("it has no listener named %s; give all brokers the same inter.broker.listener.name", listener)
+		return nil, fmt.Errorf("it has no listener named %s; give all brokers the same inter.broker.listener.name", listener)
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	socket, err := c.set.dial(ctx, endpoint.Address())
-	if err == nil {
-		c.socket = socket
-	}
-	return err
+	return s.dial(ctx, endpoint.Address())
 }
 
 // fetch hands the response to receive, whose records are valid only during the
 // call. The context ends only the wait: a response that has begun is read.
 func (c *leaderConn) fetch(ctx context.Context, req *kmsg.FetchRequest, receive func(*kmsg.FetchResponse) error) error {
 	if c.socket == nil {
-		if err := c.connect(ctx); err != nil {
+		socket, err := c.set.Connect(ctx, c.leader)
+		if err != nil {
 			return err
 		}
+		c.socket = socket
 	}
 	socket := c.socket
 	_ = socket.SetDeadline(time.Now().Add(fetchTimeout))

@@ -1,0 +1,29 @@
+package api
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/broker/internal/txn"
+	"github.com/ottla/ottla/protocol"
+)
+
+// endTxn serves EndTxn v0-5.
+//
+//	v2  PRODUCER_FENCED
+//	v5  raises the producer's epoch, and returns it (KIP-890)
+func (h *Handler) endTxn(ctx context.Context, req *kmsg.EndTxnRequest) *kmsg.EndTxnResponse {
+	version := txn.Classic
+	if req.Version >= 5 {
+		version = txn.EpochBump
+	}
+	producer := txn.Producer{TransactionalID: req.TransactionalID, ID: req.ProducerID, Epoch: req.ProducerEpoch}
+	next, err := h.transactions.End(ctx, producer, version, req.Commit)
+	resp := kmsg.NewPtrEndTxnResponse()
+	resp.ErrorCode = protocol.Code(fencedSince(2, req.Version, err))
+	if err == nil {
+		resp.ProducerID, resp.ProducerEpoch = next.ID, next.Epoch
+	}
+	return resp
+}

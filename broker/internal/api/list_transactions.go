@@ -1,0 +1,46 @@
+package api
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/broker/internal/txn"
+	"github.com/ottla/ottla/protocol"
+)
+
+// listTransactions serves ListTransactions v0-2. Each broker lists the ids that it coordinates.
+//
+//	v1  a filter on duration
+//	v2  a pattern that the whole transactional id must match, in RE2's syntax
+func (h *Handler) listTransactions(ctx context.Context, req *kmsg.ListTransactionsRequest) *kmsg.ListTransactionsResponse {
+	resp := kmsg.NewPtrListTransactionsResponse()
+	filter := txn.Filter{States: map[string]bool{}, ProducerIDs: map[int64]bool{}, LongerThanMs: req.DurationFilterMillis}
+	if pattern := req.TransactionalIDPattern; pattern != nil && *pattern != "" {
+		var err error
+		if filter.Pattern, err = regexp.Compile(*pattern); err != nil {
+			resp.ErrorCode = kerr.InvalidRegularExpression.Code
+			return resp
+		}
+		filter.Pattern.Longest()
+	}
+	for _, name := range req.StateFilters {
+		if !filter.States[name] && !txn.IsState(name) {
+			resp.UnknownStateFilters = append(resp.UnknownStateFilters, name)
+		}
+		filter.States[name] = true
+	}
+	for _, id := range req.ProducerIDFilters {
+		filter.ProducerIDs[id] = true
+	}
+	transactions, err := h.transactions.List(ctx, filter)
+	resp.ErrorCode = protocol.Code(err)
+	for _, t := range transactions {
+		listed := kmsg.NewListTransactionsResponseTransactionState()
+		listed.TransactionalID, listed.ProducerID, listed.TransactionState = t.TransactionalID, t.ID, t.State.String()
+		resp.TransactionStates = append(resp.TransactionStates, listed)
+	}
+	return resp
+}
