@@ -51,6 +51,7 @@ var apis = [...]struct {
 	kmsg.AddOffsetsToTxn:            {0, 4, smallFrame},
 	kmsg.EndTxn:                     {0, 5, smallFrame},
 	kmsg.WriteTxnMarkers:            {1, 2, controlFrame},
+	kmsg.TxnOffsetCommit:            {0, 6, controlFrame},
 	kmsg.DescribeConfigs:            {0, 4, controlFrame},
 	kmsg.DescribeLogDirs:            {1, 5, controlFrame},
 	kmsg.CreatePartitions:           {0, 3, controlFrame},

@@ -121,6 +121,8 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 		resp = h.leaveGroup(ctx, req)
 	case *kmsg.OffsetCommitRequest:
 		resp = h.offsetCommit(ctx, req)
+	case *kmsg.TxnOffsetCommitRequest:
+		resp = h.txnOffsetCommit(ctx, req)
 	case *kmsg.OffsetFetchRequest:
 		resp = h.offsetFetch(ctx, req)
 	case *kmsg.OffsetDeleteRequest:

@@ -20,7 +20,7 @@ import (
 //	v9   a missing group is GROUP_ID_NOT_FOUND, not ILLEGAL_GENERATION
 //	v10  topic ids in place of names
 func (h *Handler) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
-	commits, outcomes := h.screenOffsetCommits(req)
+	commits, outcomes := h.screenOffsetCommits(req.Topics, req.Version >= 10)
 	var errs []error
 	var err error
 	if len(commits) > 0 {
@@ -35,15 +35,9 @@ func (h *Handler) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitReques
 	if req.Version < 9 && errors.Is(err, kerr.GroupIDNotFound) {
 		err = kerr.IllegalGeneration
 	}
-	errorOf := func(n int) error {
-		if err != nil {
-			return err
-		}
-		return errs[n]
-	}
 
 	resp := kmsg.NewPtrOffsetCommitResponse()
-	for _, outcome := range outcomes.settle(errorOf) {
+	for _, outcome := range outcomes.settle(wholeOrEach(err, errs)) {
 		topic := kmsg.NewOffsetCommitResponseTopic()
 		topic.Topic, topic.TopicID = outcome.ref.name, outcome.ref.id
 		for _, p := range outcome.partitions {
@@ -56,16 +50,26 @@ func (h *Handler) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitReques
 	return resp
 }
 
-func (h *Handler) screenOffsetCommits(req *kmsg.OffsetCommitRequest) (commits []group.Commit, outcomes offsetOutcomes) {
+// wholeOrEach gives every commit the request's error, if it has one.
+func wholeOrEach(whole error, each []error) func(n int) error {
+	return func(n int) error {
+		if whole != nil {
+			return whole
+		}
+		return each[n]
+	}
+}
+
+func (h *Handler) screenOffsetCommits(topics []kmsg.OffsetCommitRequestTopic, byID bool) (commits []group.Commit, outcomes offsetOutcomes) {
 	image := h.image()
-	for _, asked := range req.Topics {
+	for _, asked := range topics {
 		ref := offsetTopicRef{asked.Topic, asked.TopicID}
 		indexes := make([]int32, len(asked.Partitions))
 		for i, p := range asked.Partitions {
 			indexes[i] = p.Partition
 		}
 		topic, missing := image.Topic(ref.name), kerr.UnknownTopicOrPartition
-		if req.Version >= 10 {
+		if byID {
 			topic, missing = image.TopicByID(ref.id), kerr.UnknownTopicID
 		}
 		if topic == nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
-// offsetOutcomes sorts the partitions of an OffsetCommit or OffsetDelete into
+// offsetOutcomes sorts the partitions of an offset commit or deletion into
 // those that exist, which go to the coordinator, and the rest. It then lays out
 // the response as Kafka does.
 type offsetOutcomes struct {
