@@ -72,7 +72,7 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 	var resp kmsg.Response
 	switch req := request.(type) {
 	case *kmsg.ProduceRequest:
-		return h.produce(from, req)
+		return h.produce(ctx, from, req)
 	case *kmsg.FetchRequest:
 		return h.fetch(ctx, from, req)
 	case *kmsg.ApiVersionsRequest:

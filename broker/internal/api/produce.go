@@ -13,14 +13,15 @@ import (
 
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
 
-// Produce v3-13. v7 allows zstd, v8 names bad records (KIP-467), and v13 gives
-// topics by id (KIP-516).
+// Produce v3-13. v7 allows zstd, v8 names bad records (KIP-467), v12 adds its
+// partitions to the transaction (KIP-890), and v13 gives topics by id (KIP-516).
 
 const acksAll = -1
 
@@ -40,15 +41,21 @@ type production struct {
 	from    conn.Client
 	req     *kmsg.ProduceRequest
 	waiting []uncommitted
+	// admissions has the partitions with a transactional batch.
+	admissions map[txn.Partition]*admission
 }
 
-func (h *Handler) produce(from conn.Client, req *kmsg.ProduceRequest) conn.Reply {
+func (h *Handler) produce(ctx context.Context, from conn.Client, req *kmsg.ProduceRequest) conn.Reply {
 	resp := req.ResponseKind().(*kmsg.ProduceResponse)
 	resp.Topics = make([]kmsg.ProduceResponseTopic, 0, len(req.Topics))
 	p, image := production{Handler: h, from: from, req: req}, h.image()
 	var failure error
 	refusal := screenProduce(req)
-	for _, asked := range mergeTopics(req.Topics, producedTopic) {
+	topics := mergeTopics(req.Topics, producedTopic)
+	if refusal == nil && req.TransactionID != nil {
+		refusal = p.admit(ctx, image, topics)
+	}
+	for _, asked := range topics {
 		t := kmsg.NewProduceResponseTopic()
 		t.Topic, t.TopicID = asked.Topic, asked.TopicID
 		t.Partitions = make([]kmsg.ProduceResponseTopicPartition, len(asked.Partitions))
@@ -148,11 +155,11 @@ func (p *production) append(topic *metadata.Topic, records []byte, result *kmsg.
 	if err != nil {
 		return err
 	}
-	leader, err := p.replicas.Lead(topic, result.Partition, protocol.NoLeaderEpoch)
+	leader, guard, err := p.lead(topic, result.Partition)
 	if err != nil {
 		return err
 	}
-	appended, err := leader.Produce(b, logdir.Guard{}, p.req.Acks == acksAll)
+	appended, err := leader.Produce(b, guard, p.req.Acks == acksAll)
 	if err == nil || reportsLogStart(err) {
 		result.LogStartOffset = int64(leader.Start)
 	}
@@ -170,7 +177,7 @@ func (p *production) append(topic *metadata.Topic, records []byte, result *kmsg.
 	return nil
 }
 
-// screen makes the checks that Kafka makes before it looks for the leader.
+// screen makes the checks that Kafka makes before it looks at the transaction.
 func (p *production) screen(topic *metadata.Topic, index int32, records []byte) (batch.Batch, error) {
 	if !topic.HasPartition(index) {
 		return nil, kerr.UnknownTopicOrPartition
@@ -180,18 +187,25 @@ func (p *production) screen(topic *metadata.Topic, index int32, records []byte) 
 			return nil, protocol.Errorf(kerr.UnsupportedCompressionType, "zstd needs Produce v7 or later")
 		}
 	}
-	b, err := batch.Only(records)
+	return batch.Only(records)
+}
+
+// lead returns what to append a screened batch with.
+func (p *production) lead(topic *metadata.Topic, index int32) (leader replica.Leader, guard logdir.Guard, err error) {
+	admitted := p.admissions[txn.Partition{Topic: topic.Name, Index: index}]
 	switch {
-	case err != nil:
-		return nil, err
+	case admitted != nil && admitted.err != nil:
+		err = admitted.err
 	case p.req.Acks < acksAll || p.req.Acks > 1:
-		return nil, kerr.InvalidRequiredAcks
-	case b.IsTransactional():
-		return nil, protocol.Errorf(kerr.InvalidTxnState, "this broker has no transactions")
+		err = kerr.InvalidRequiredAcks
 	case protocol.IsInternalTopic(topic.Name) && p.from.ID != adminClientID:
-		return nil, protocol.Errorf(kerr.InvalidTopicException, "only the broker writes to %s", topic.Name)
+		err = protocol.Errorf(kerr.InvalidTopicException, "only the broker writes to %s", topic.Name)
+	case admitted != nil:
+		leader, guard = admitted.leader, admitted.guard
+	default:
+		leader, err = p.replicas.Lead(topic, index, protocol.NoLeaderEpoch)
 	}
-	return b, nil
+	return leader, guard, err
 }
 
 // reportsLogStart is true of the errors with which Kafka gives the log's start,
