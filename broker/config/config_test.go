@@ -48,6 +48,10 @@ func TestDefaults(t *testing.T) {
 		GroupMinSessionTimeout: 6 * time.Second, GroupMaxSessionTimeout: 30 * time.Minute,
 		OffsetsRetention: 7 * 24 * time.Hour, OffsetsRetentionCheckInterval: 10 * time.Minute, OffsetsCommitTimeout: 5 * time.Second,
 		GroupMaxSize: 1<<31 - 1, OffsetMetadataMaxBytes: 4096,
+		Transactions: Transactions{
+			MaxTimeout: 15 * time.Minute, TimeoutCheckInterval: 10 * time.Second, IDExpiration: 7 * 24 * time.Hour,
+			ExpirationCheckInterval: time.Hour, Partitions: 50, SegmentBytes: 100 << 20,
+		},
 		MaxRequestBytes: 100 << 20, FetchMaxBytes: 55 << 20, FetchSessionSlots: 1000,
 		ConnectionsMaxIdle: 10 * time.Minute, RetentionCheckInterval: 5 * time.Minute, ProducerIDExpiration: 24 * time.Hour,
 		VerifyTransactions: true,

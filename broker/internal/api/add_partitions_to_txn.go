@@ -22,58 +22,68 @@ func (h *Handler) addPartitionsToTxn(ctx context.Context, req *kmsg.AddPartition
 		resp.Topics = h.addForClient(ctx, req)
 	}
 	for _, t := range req.Transactions {
-		resp.Transactions = append(resp.Transactions, h.addForBroker(ctx, t))
+		resp.Transactions = append(resp.Transactions, h.addOrVerify(ctx, req.Version, t))
 	}
 	return resp
 }
 
-func (h *Handler) addForClient(ctx context.Context, req *kmsg.AddPartitionsToTxnRequest) []kmsg.AddPartitionsToTxnResponseTopic {
-	var partitions []txn.Partition
+// addForClient translates to and from the form that brokers use.
+func (h *Handler) addForClient(ctx context.Context, req *kmsg.AddPartitionsToTxnRequest) (topics []kmsg.AddPartitionsToTxnResponseTopic) {
+	t := kmsg.NewAddPartitionsToTxnRequestTransaction()
+	t.TransactionalID, t.ProducerID, t.ProducerEpoch = req.TransactionalID, req.ProducerID, req.ProducerEpoch
 	for _, topic := range req.Topics {
-		partitions = txn.AppendPartitions(partitions, topic.Topic, topic.Partitions)
+		t.Topics = append(t.Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic(topic))
 	}
-	partitions = txn.Distinct(partitions)
-	errs := h.refusePartitions(partitions, false)
-	if errs == nil {
-		producer := txn.Producer{TransactionalID: req.TransactionalID, ID: req.ProducerID, Epoch: req.ProducerEpoch}
-		errs = txn.ForAll(partitions, h.transactions.Add(ctx, producer, txn.Classic, partitions))
-	}
-	return txn.ByTopic(partitions, func(name string, indexes []int32) kmsg.AddPartitionsToTxnResponseTopic {
+	for _, result := range h.addOrVerify(ctx, req.Version, t).Topics {
 		topic := kmsg.NewAddPartitionsToTxnResponseTopic()
-		topic.Topic = name
-		for _, index := range indexes {
-			p := kmsg.NewAddPartitionsToTxnResponseTopicPartition()
-			p.Partition, p.ErrorCode = index, protocol.Code(fencedSince(2, req.Version, errs[0]))
-			topic.Partitions, errs = append(topic.Partitions, p), errs[1:]
+		topic.Topic = result.Topic
+		for _, p := range result.Partitions {
+			topic.Partitions = append(topic.Partitions, kmsg.AddPartitionsToTxnResponseTopicPartition(p))
 		}
-		return topic
-	})
+		topics = append(topics, topic)
+	}
+	return topics
 }
 
-func (h *Handler) addForBroker(ctx context.Context, t kmsg.AddPartitionsToTxnRequestTransaction) kmsg.AddPartitionsToTxnResponseTransaction {
+// addOrVerify answers an add in the shape of its request, and all else for each partition once.
+func (h *Handler) addOrVerify(ctx context.Context, version int16, t kmsg.AddPartitionsToTxnRequestTransaction) kmsg.AddPartitionsToTxnResponseTransaction {
 	var partitions []txn.Partition
 	for _, topic := range t.Topics {
 		partitions = txn.AppendPartitions(partitions, topic.Topic, topic.Partitions)
 	}
 	partitions = txn.Distinct(partitions)
-	errs := h.refusePartitions(partitions, true)
-	if errs == nil {
-		producer := txn.Producer{TransactionalID: t.TransactionalID, ID: t.ProducerID, Epoch: t.ProducerEpoch}
-		errs = h.verifyHere(ctx, producer, !t.VerifyOnly, partitions)
-	}
+	producer := txn.Producer{TransactionalID: t.TransactionalID, ID: t.ProducerID, Epoch: t.ProducerEpoch}
 	result := kmsg.NewAddPartitionsToTxnResponseTransaction()
 	result.TransactionalID = t.TransactionalID
-	result.Topics = txn.ByTopic(partitions, func(name string, indexes []int32) kmsg.AddPartitionsToTxnResponseTransactionTopic {
-		topic := kmsg.NewAddPartitionsToTxnResponseTransactionTopic()
-		topic.Topic = name
-		for _, index := range indexes {
-			p := kmsg.NewAddPartitionsToTxnResponseTransactionTopicPartition()
-			p.Partition, p.ErrorCode = index, protocol.Code(errs[0])
-			topic.Partitions, errs = append(topic.Partitions, p), errs[1:]
-		}
-		return topic
-	})
+
+	errs := h.refusePartitions(partitions, version >= 4)
+	if errs == nil && t.VerifyOnly {
+		errs = h.transactions.Verify(ctx, producer, partitions)
+	}
+	if errs != nil {
+		result.Topics = txn.ByTopic(partitions, func(name string, indexes []int32) kmsg.AddPartitionsToTxnResponseTransactionTopic {
+			own := errs[:len(indexes)]
+			errs = errs[len(indexes):]
+			return addedTopic(name, indexes, func(i int) error { return own[i] })
+		})
+		return result
+	}
+	err := fencedSince(2, version, h.transactions.Add(ctx, producer, bumpsSince(4, version), partitions))
+	for _, topic := range t.Topics {
+		result.Topics = append(result.Topics, addedTopic(topic.Topic, topic.Partitions, func(int) error { return err }))
+	}
 	return result
+}
+
+func addedTopic(name string, indexes []int32, errorOf func(i int) error) kmsg.AddPartitionsToTxnResponseTransactionTopic {
+	topic := kmsg.NewAddPartitionsToTxnResponseTransactionTopic()
+	topic.Topic = name
+	for i, index := range indexes {
+		p := kmsg.NewAddPartitionsToTxnResponseTransactionTopicPartition()
+		p.Partition, p.ErrorCode = index, protocol.Code(errorOf(i))
+		topic.Partitions = append(topic.Partitions, p)
+	}
+	return topic
 }
 
 // refusePartitions returns nil if a transaction may take them all.
@@ -92,21 +102,16 @@ func (h *Handler) refusePartitions(partitions []txn.Partition, allowInternal boo
 	return errs
 }
 
-func (h *Handler) verifyHere(ctx context.Context, producer txn.Producer, add bool, partitions []txn.Partition) []error {
-	if add {
-		return txn.ForAll(partitions, h.transactions.Add(ctx, producer, txn.EpochBump, partitions))
-	}
-	return h.transactions.Verify(ctx, producer, partitions)
-}
-
 // verifyTransaction asks the producer's coordinator, wherever it is, whether the
 // partitions are in its open transaction, or has it add them (KIP-890). It
 // returns an error or nil for each. One that is not in it gets TRANSACTION_ABORTABLE.
 func (h *Handler) verifyTransaction(ctx context.Context, producer txn.Producer, add bool, partitions []txn.Partition) (errs []error) {
 	image := h.image()
 	switch id := leaderFor(image, protocol.TransactionStateTopic, producer.TransactionalID); {
+	case id == h.config.NodeID && add:
+		errs = txn.ForAll(partitions, h.transactions.Add(ctx, producer, txn.EpochBump, partitions))
 	case id == h.config.NodeID:
-		errs = h.verifyHere(ctx, producer, add, partitions)
+		errs = h.transactions.Verify(ctx, producer, partitions)
 	case image.Broker(id).IsLive():
 		errs = h.coordinators.VerifyOrAdd(ctx, id, producer, add, partitions)
 	default:
@@ -130,4 +135,12 @@ func fencedSince(first, version int16, err error) error {
 		return kerr.InvalidProducerEpoch
 	}
 	return err
+}
+
+// bumpsSince returns the transaction version that a request's version stands for.
+func bumpsSince(first, version int16) txn.Version {
+	if version < first {
+		return txn.Classic
+	}
+	return txn.EpochBump
 }

@@ -14,12 +14,8 @@ import (
 //	v2  PRODUCER_FENCED
 //	v5  raises the producer's epoch, and returns it (KIP-890)
 func (h *Handler) endTxn(ctx context.Context, req *kmsg.EndTxnRequest) *kmsg.EndTxnResponse {
-	version := txn.Classic
-	if req.Version >= 5 {
-		version = txn.EpochBump
-	}
 	producer := txn.Producer{TransactionalID: req.TransactionalID, ID: req.ProducerID, Epoch: req.ProducerEpoch}
-	next, err := h.transactions.End(ctx, producer, version, req.Commit)
+	next, err := h.transactions.End(ctx, producer, bumpsSince(5, req.Version), req.Commit)
 	resp := kmsg.NewPtrEndTxnResponse()
 	resp.ErrorCode = protocol.Code(fencedSince(2, req.Version, err))
 	if err == nil {
