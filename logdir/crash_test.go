@@ -69,7 +69,7 @@ func removeLog(r *rig, m *model) error {
 var crashScript = []action{
 	appendBatches(1, 0), appendBatches(7, 0), saveAll, truncateTo(9), appendBatches(5, 1), deleteBefore(7), saveAll,
 	appendBatches(2, 1), truncateTo(20), deleteBefore(20), appendBatches(2, 2), truncateTo(3), appendBatches(4, 3), saveAll,
-	removeLog,
+	transact(3, 4), saveAll, truncateTo(24), deleteBefore(17), transact(1, 5), removeLog,
 }
 
 // runUntilCrash returns the model before and after the action that the crash interrupted.
@@ -110,6 +110,8 @@ func between(r *rig, before, after model) bool {
 		return false
 	}
 	long.truncate(got.End)
+	long.start = got.Start
+	r.checkTransactions(long, got.Start, got.End, 1)
 	return got.Start == got.End || sameBatches(r.scanned(), long.live(got.Start))
 }
 

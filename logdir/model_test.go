@@ -51,6 +51,8 @@ type machine struct {
 	rolling Rolling
 	epoch   protocol.LeaderEpoch
 	codecs  batch.Codecs
+	// highWatermark is the highest that the log was told, as far as it still reaches.
+	highWatermark protocol.Offset
 }
 
 func (m *machine) offset(t *rapid.T) protocol.Offset {
@@ -163,6 +165,7 @@ func (m *machine) CutPower(t *rapid.T) {
 }
 
 func (m *machine) Check(t *rapid.T) {
+	m.highWatermark = min(m.highWatermark, m.end)
 	if got := m.offsets(); got.Start != m.start || got.End != m.end {
 		t.Fatalf("the log spans %+v, want %d to %d", got, m.start, m.end)
 	}
@@ -180,6 +183,8 @@ func TestLogBehavesAsASlice(t *testing.T) {
 			"": m.Check, "append": m.Append, "append more": m.Append, "read": m.Read, "read more": m.Read,
 			"find time": m.FindTime, "epoch end": m.EpochEnd, "truncate": m.Truncate, "delete before": m.DeleteBefore,
 			"snapshot": m.Snapshot, "restart": m.Restart, "kill": m.Kill, "cut power": m.CutPower,
+			"transact": m.Transact, "transact more": m.Transact, "raise watermark": m.RaiseWatermark,
+			"read committed": m.ReadCommitted, "read more committed": m.ReadCommitted,
 		})
 	})
 }

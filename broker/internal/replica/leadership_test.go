@@ -70,6 +70,25 @@ func (r leaderRig) want(watermark protocol.Offset, proposed ...int32) {
 	}
 }
 
+func TestATransactionIsUndecidedUntilItsMarkerIsCommitted(t *testing.T) {
+	r := newLeaderRig(t, 1, 2)
+	r.write(1)
+	b := batch.Build(batch.Record{})
+	b.SetTransactional(7, 0, batch.NoSequence)
+	if _, err := r.leader().Append(b); err != nil {
+		t.Fatal(err)
+	}
+	if end, err := r.leader().AppendMarker(batch.Marker{ProducerID: 7, Commit: true}); end != 3 || err != nil {
+		t.Fatalf("the marker ends at %d: %v", end, err)
+	}
+	for copied, want := range []protocol.Offset{0, 1, 1, 3} {
+		r.fetch(2, 5, protocol.Offset(copied))
+		if found, err := r.leader().ListOffset(Latest, ToLastStable); err != nil || found.Offset != want {
+			t.Errorf("with %d offsets copied the log is stable to %+v, want %d: %v", copied, found, want, err)
+		}
+	}
+}
+
 func TestTheWatermarkWaitsForTheOldAndTheProposedISR(t *testing.T) { // KIP-497
 	r := newLeaderRig(t, 1, 2, 3)
 	r.write(3)
