@@ -1,0 +1,101 @@
+package broker_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/testing/kafkatest"
+	"github.com/ottla/ottla/testing/wire"
+)
+
+// A rawTransactor speaks transaction version 2 on one connection, and never retries.
+type rawTransactor struct {
+	*wire.Conn
+	id    int64
+	epoch int16
+}
+
+func newRawTransactor(t *testing.T, address string) *rawTransactor {
+	id, epoch, err := newClient(t, address, kgo.TransactionalID("x")).ProducerID(patient(t))
+	return &rawTransactor{dial(t, address), must(id, err), epoch}
+}
+
+func (p *rawTransactor) request(sequence int32) *kmsg.ProduceRequest {
+	b := batchOf(fmt.Sprint(sequence))
+	b.SetTransactional(p.id, p.epoch, sequence)
+	req := wire.Produce("t", 0, -1, b)
+	req.TransactionID, req.TimeoutMillis = kmsg.StringPtr("x"), 60_000
+	return req
+}
+
+// pipeline sends all its batches before it reads a reply, and returns their offsets.
+func (p *rawTransactor) pipeline(t *testing.T, batches int32) (offsets []int64) {
+	t.Helper()
+	for sequence := range batches {
+		must(0, p.Send(p.request(sequence)))
+	}
+	for sequence := range batches {
+		result := must(p.Receive(p.request(sequence))).(*kmsg.ProduceResponse).Topics[0].Partitions[0]
+		if result.ErrorCode != 0 {
+			t.Fatalf("sequence %d: %v", sequence, kerr.ErrorForCode(result.ErrorCode))
+		}
+		offsets = append(offsets, result.BaseOffset)
+	}
+	return offsets
+}
+
+func (p *rawTransactor) end(t *testing.T, commit bool) {
+	req := kmsg.NewPtrEndTxnRequest()
+	req.Version, req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Commit = 5, "x", p.id, p.epoch, commit
+	resp := must(req.RequestWith(t.Context(), p))
+	p.epoch = must(resp.ProducerEpoch, kerr.ErrorForCode(resp.ErrorCode))
+}
+
+func TestPipelinedBatchesStayInOrderBehindTheirVerification(t *testing.T) {
+	p := newRawTransactor(t, startDurable(t, 1).Addr())
+	for round := range int64(10) { // each begins while the marker of the one before is on its way
+		first := round * 4
+		if got, want := p.pipeline(t, 3), []int64{first, first + 1, first + 2}; !slices.Equal(got, want) {
+			t.Fatalf("the batches are at %v, want %v", got, want)
+		}
+		p.end(t, round%2 == 0)
+	}
+}
+
+func TestAReadCommittedSessionWaitsForTheMarker(t *testing.T) {
+	address := startDurable(t, 1).Addr()
+	p, consumer := newRawTransactor(t, address), dial(t, address)
+	p.pipeline(t, 2)
+	fetch := wire.Fetch("t", 0, 0, 1<<20)
+	fetch.IsolationLevel, fetch.SessionEpoch = 1, 0
+	opened := must(fetch.RequestWith(t.Context(), consumer))
+	if got := opened.Topics[0].Partitions[0]; got.HighWatermark != 2 || got.LastStableOffset != 0 || len(got.RecordBatches) > 0 {
+		t.Fatalf("an open transaction is served as %+v", got)
+	}
+	fetch.SessionID, fetch.SessionEpoch, fetch.Topics, fetch.MaxWaitMillis = opened.SessionID, 1, nil, math.MaxInt32
+	must(0, consumer.Send(fetch))
+	p.end(t, false)
+	got := must(consumer.Receive(fetch)).(*kmsg.FetchResponse).Topics[0].Partitions[0]
+	if aborted := got.AbortedTransactions; got.LastStableOffset != 3 || len(valuesOf(got.RecordBatches)) != 3 ||
+		len(aborted) != 1 || aborted[0].ProducerID != p.id || aborted[0].FirstOffset != 0 {
+		t.Errorf("an aborted transaction is served as %+v", got)
+	}
+}
+
+func TestVerificationCanBeTurnedOff(t *testing.T) {
+	for enable, want := range map[string]int16{"true": kerr.TransactionAbortable.Code, "false": 0} {
+		address := startDurable(t, 1, kafkatest.Setting("transaction.partition.verification.enable", enable)).Addr()
+		p := newRawTransactor(t, address)
+		req := p.request(0)
+		req.Version = 11 // which does not add its partition
+		if got := must(req.RequestWith(t.Context(), p)).Topics[0].Partitions[0].ErrorCode; got != want {
+			t.Errorf("with verification %s, a batch outside the transaction gets code %d, want %d", enable, got, want)
+		}
+	}
+}
