@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -22,11 +21,6 @@ const (
 	franzRecords = 20_000
 )
 
-// awaited names the tests that need what Ottla lacks, and do not skip themselves.
-func awaited() map[string]string {
-	return map[string]string{"TestTxnEtl": "Ottla has no transactions yet"}
-}
-
 // runFranzTests runs franz-go's own tests, at the version that this module requires.
 func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
 	section := func(name string, status Status, detail string) Result {
@@ -38,15 +32,7 @@ func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
 	if _, err := exec.LookPath("go"); err != nil {
 		return []Result{section("all", NotRun, "install Go")}
 	}
-	var results []Result
 	test := exec.CommandContext(ctx, "go", "test", "-json", "-count=1", "-timeout=15m", "-parallel=8", franzPackage)
-	if target.Broker == scenarios.Ottla {
-		names := slices.Sorted(maps.Keys(awaited()))
-		test.Args = append(test.Args, "-skip=^("+strings.Join(names, "|")+")$")
-		for _, name := range names {
-			results = append(results, section(name, Skipped, awaited()[name]))
-		}
-	}
 	// Only these may tell the tests where to connect.
 	test.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "KGO_") }),
 		"KGO_SEEDS="+target.Bootstrap, "KGO_TEST_RF="+strconv.Itoa(min(target.Brokers, 3)), "KGO_TEST_RECORDS="+strconv.Itoa(franzRecords))
@@ -58,7 +44,7 @@ func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
 	if len(ran) == 0 || err != nil && !slices.ContainsFunc(ran, func(r Result) bool { return r.Status == Failed }) {
 		ran = append(ran, section("go test", Failed, fmt.Sprintf("%v\n%s%s", err, &stderr, output[max(0, len(output)-2000):])))
 	}
-	return append(results, ran...)
+	return ran
 }
 
 // parseGoTest reads the output of "go test -json". A test that never ended has failed.

@@ -3,10 +3,10 @@ package clients
 // All returns every client. The versions are those that the manifests pin.
 func All() []Client {
 	return []Client{
-		{Name: "franz-go", Version: "1.22.5", Language: "Go", program: goProgram("franz-go", "go.mod")},
+		{Name: "franz-go", Version: "1.22.5", Language: "Go", program: goProgram("franz-go", "go.mod"), fenced: "PRODUCER_FENCED"},
 		sarama(),
 		{
-			Name: "sarama", Version: "1.38.1", Language: "Go", program: goProgram("sarama", "old.mod"),
+			Name: "sarama", Version: "1.38.1", Language: "Go", program: goProgram("sarama", "old.mod"), fenced: "old epoch",
 			refusals: map[string]refusal{
 				"resume": {"it sends OffsetCommit v1", "committed offset is -1"},
 				"admin":  {"it lists topics with DescribeConfigs v0", "list: EOF"},
@@ -15,34 +15,51 @@ func All() []Client {
 		kafkaGo(),
 		{
 			Name: "kafka-go", Version: "0.4.47", Language: "Go", program: goProgram("kafka-go", "old.mod"),
-			lacks:    []string{"idempotence"},
+			lacks:    withoutProducerIDs(),
 			refusals: map[string]refusal{"admin": {"it sends CreateTopics v0", "create: EOF"}},
 		},
-		{Name: "kafka-clients", Version: "4.4.0", Language: "Java", Quick: true, program: javaProgram()},
-		{Name: "kafka-clients", Version: "2.0.0", Language: "Java", program: javaProgram("-Pold"), lacks: []string{"zstd"}},
-		{Name: "kcat", Version: kcatVersion, Language: "C", Quick: true, program: kcatProgram(), lacks: []string{"admin"}},
-		{Name: "confluent-kafka", Version: "2.16.2", Language: "Python", program: pythonProgram("confluent-kafka", "requirements.txt")},
-		{Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt")},
+		{Name: "kafka-clients", Version: "4.4.0", Language: "Java", Quick: true, program: javaProgram(), fenced: "ProducerFencedException"},
+		{
+			Name: "kafka-clients", Version: "2.0.0", Language: "Java", program: javaProgram("-Pold"),
+			lacks: []string{"zstd"}, fenced: "ProducerFencedException",
+		},
+		{
+			Name: "kcat", Version: kcatVersion, Language: "C", Quick: true, program: kcatProgram(),
+			lacks: []string{"admin", "send-offsets"}, fenced: "fenced by a newer instance",
+		},
+		{
+			Name: "confluent-kafka", Version: "2.16.2", Language: "Python", program: pythonProgram("confluent-kafka", "requirements.txt"),
+			fenced: "code=_FENCED",
+		},
+		{
+			Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt"),
+			fenced: "ProducerFencedError",
+		},
 		{
 			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: oldKafkaPythonProgram(),
-			lacks: []string{"idempotence"},
+			lacks: withoutProducerIDs(),
 		},
-		{Name: "aiokafka", Version: "0.15.0", Language: "Python", program: pythonProgram("aiokafka", "requirements.txt")},
+		{Name: "aiokafka", Version: "0.15.0", Language: "Python", program: pythonProgram("aiokafka", "requirements.txt"), fenced: "ProducerFenced"},
 		{
 			Name: "kafkajs", Version: "2.2.4", Language: "Node.js", Quick: true, program: nodeProgram("kafkajs"),
-			lacks: []string{"snappy", "lz4", "zstd"},
+			lacks: []string{"snappy", "lz4", "zstd"}, fenced: "INVALID_PRODUCER_EPOCH",
 		},
 	}
 }
 
+// withoutProducerIDs is what a library lacks if its producer never sends an id.
+func withoutProducerIDs() []string {
+	return []string{"idempotence", "commit", "abort", "send-offsets", "fencing"}
+}
+
 func sarama() Client {
-	return Client{Name: "sarama", Version: "1.62.0", Language: "Go", Quick: true, program: goProgram("sarama", "go.mod")}
+	return Client{Name: "sarama", Version: "1.62.0", Language: "Go", Quick: true, program: goProgram("sarama", "go.mod"), fenced: "newer producer"}
 }
 
 func kafkaGo() Client {
 	return Client{
 		Name: "kafka-go", Version: "0.4.51", Language: "Go", program: goProgram("kafka-go", "go.mod"),
-		lacks: []string{"idempotence"},
+		lacks: withoutProducerIDs(),
 	}
 }
 

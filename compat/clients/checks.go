@@ -12,6 +12,8 @@ type check struct {
 	run  func(context.Context, *trial) error
 	// needsPartner has a second library installed before the check's time starts.
 	needsPartner bool
+	// transactional marks one that leaves a transactional id, which no request removes.
+	transactional bool
 }
 
 func checks() []check {
@@ -22,6 +24,10 @@ func checks() []check {
 		codecCheck("lz4", kgo.CodecLz4),
 		codecCheck("zstd", kgo.CodecZstd),
 		{name: "idempotence", run: checkIdempotence},
+		{name: "commit", run: checkCommit, transactional: true},
+		{name: "abort", run: checkAbort, transactional: true},
+		{name: "send-offsets", run: checkSendOffsets, transactional: true},
+		{name: "fencing", run: checkFencing, transactional: true},
 		{name: "rebalance", run: checkRebalance},
 		{name: "resume", run: checkResume},
 		{name: "seek", run: checkSeek},

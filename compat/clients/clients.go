@@ -26,6 +26,8 @@ import (
 // kafka-go reader takes up to ten seconds to stop, several times in a rebalance.
 const checkTimeout = 2 * time.Minute
 
+var errLeavesTrace = errors.New("the broker would keep its transactional id")
+
 // A Status is the outcome of a check.
 type Status int
 
@@ -34,7 +36,7 @@ const (
 	Passed  Status = iota
 	Failed         // Detail has the reason and the program's output
 	NotRun         // a toolchain is missing; Detail says what to install
-	Absent         // the library lacks the feature
+	Absent         // the library lacks the feature, or the check is not for somebody's own broker
 	Refused        // Kafka 4 refuses this old client, and so did the target
 )
 
@@ -59,6 +61,8 @@ type Client struct {
 	program  program
 	lacks    []string // names of checks
 	refusals map[string]refusal
+	// fenced is part of the error that the library gives a producer that has been replaced.
+	fenced string
 }
 
 // A refusal says why a check fails on Kafka 4. The symptom is part of the
@@ -94,6 +98,9 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 	for i, check := range slices.Backward(all) { // the slow ones come last
 		running.Go(func() error {
 			start, err := time.Now(), installErr
+			if check.transactional && opts.Broker == scenarios.Unknown {
+				err = errLeavesTrace
+			}
 			if err == nil && !slices.Contains(c.lacks, check.name) {
 				err = runTrial(ctx, check, &trial{client: c, opts: opts, programs: programs}, timeout)
 			}
@@ -113,6 +120,8 @@ func (c Client) judge(check string, err error, broker scenarios.Broker) Result {
 	switch {
 	case slices.Contains(c.lacks, check):
 		result.Status, result.Detail = Absent, fmt.Sprintf("%s %s does not have it", c.Name, c.Version)
+	case errors.Is(err, errLeavesTrace):
+		result.Status, result.Detail = Absent, err.Error()
 	case errors.Is(err, errNoToolchain):
 		result.Status, result.Detail = NotRun, err.Error()
 	case refuses && broker == scenarios.Kafka && err == nil:

@@ -4,6 +4,7 @@ package clients
 // events, ending with Done, and then reads the next. On an error it exits.
 //
 //	produce  writes Batches to Topic, each once the one before has been sent
+//	transact runs Transactions on Topic in turn, as one producer with TransactionalID
 //	consume  reports partition 0 of Topic, from the start or from Time, up to Until
 //	join     reports Topic as a member of Group up to Until, then commits and leaves
 //	create   makes Topic with Partitions, Replicas and Configs
@@ -23,6 +24,11 @@ type request struct {
 	// batch. It also asks for acks=all, and of a member too for retries that outlast an election.
 	Brake string `json:"brake,omitempty"`
 
+	TransactionalID string        `json:"transactionalId,omitempty"`
+	Transactions    []transaction `json:"transactions,omitempty"`
+	// Committed asks consume for read_committed.
+	Committed bool `json:"committed,omitempty"`
+
 	// Time is in milliseconds since 1970, like a record's.
 	Time int64 `json:"time,omitempty"`
 	// Until is the value of the record to stop after. With the signal in the
@@ -32,6 +38,16 @@ type request struct {
 	Partitions int32             `json:"partitions,omitempty"`
 	Replicas   int16             `json:"replicas,omitempty"`
 	Configs    map[string]string `json:"configs,omitempty"`
+}
+
+// A transaction writes its records, sends its offset, waits while the file
+// named by Hold exists, and then commits or aborts.
+type transaction struct {
+	Records []record `json:"records"`
+	// Offset, unless it is 0, is Group's for partition 0 of Topic.
+	Offset int64  `json:"offset"`
+	Hold   string `json:"hold"`
+	Commit bool   `json:"commit"`
 }
 
 // An event is one line of JSON on a program's output, with one field set.

@@ -9,6 +9,7 @@ import kafkajs from "kafkajs";
  * @typedef {import("kafkajs").Kafka} Kafka
  * @typedef {{key: string, value: string}} Header
  * @typedef {{key: string | null, value: string | null, headers?: Header[]}} Message
+ * @typedef {{records: Message[], offset: number, hold: string, commit: boolean}} Transaction
  * @typedef {object} Request
  * @property {keyof typeof verbs} verb
  * @property {string} bootstrap
@@ -18,6 +19,8 @@ import kafkajs from "kafkajs";
  * @property {"gzip"} [codec] The others are not part of the library.
  * @property {boolean} [idempotent]
  * @property {string} [brake]
+ * @property {string} transactionalId
+ * @property {Transaction[]} transactions
  * @property {number} [time]
  * @property {string} until
  * @property {number} partitions
@@ -37,17 +40,34 @@ async function produce(kafka, { topic, batches, codec, idempotent, brake }) {
   await producer.connect();
   for (const batch of batches) {
     if (brake && existsSync(brake)) await setTimeout(200);
-    const messages = batch.map(({ key, value, headers = [] }) => ({
-      key,
-      value,
-      headers: Object.fromEntries(headers.map((h) => [h.key, h.value])),
-    }));
-    await producer.send({ topic, messages, compression });
+    await producer.send({ topic, messages: batch.map(message), compression });
   }
   await producer.disconnect();
 }
 
-/** KafkaJS consumes only in a group. @param {Kafka} kafka @param {Request} request */
+/** @param {Message} message */
+function message({ key, value, headers = [] }) {
+  return { key, value, headers: Object.fromEntries(headers.map((h) => [h.key, h.value])) };
+}
+
+/** @param {Kafka} kafka @param {Request} request */
+async function transact(kafka, { topic, group, transactionalId, transactions }) {
+  const producer = kafka.producer({ transactionalId, idempotent: true, maxInFlightRequests: 1 });
+  await producer.connect();
+  for (const { records, offset, hold, commit } of transactions) {
+    const transaction = await producer.transaction();
+    await transaction.send({ topic, messages: records.map(message) });
+    if (offset) {
+      const partitions = [{ partition: 0, offset: String(offset) }];
+      await transaction.sendOffsets({ consumerGroupId: group, topics: [{ topic, partitions }] });
+    }
+    while (existsSync(hold)) await setTimeout(20);
+    await (commit ? transaction.commit() : transaction.abort());
+  }
+  await producer.disconnect();
+}
+
+/** KafkaJS consumes only in a group, and by default only what is committed. @param {Kafka} kafka @param {Request} request */
 async function consume(kafka, { topic, group, time, until }) {
   const starts = time ? await withAdmin(kafka, (admin) => admin.fetchTopicOffsetsByTimestamp(topic, time)) : [];
   const consumer = kafka.consumer({ groupId: group });
@@ -107,7 +127,7 @@ async function remove(kafka, { topic }) {
   await withAdmin(kafka, (admin) => admin.deleteTopics({ topics: [topic] }));
 }
 
-const verbs = { produce, consume, join: consume, create, list, delete: remove };
+const verbs = { produce, transact, consume, join: consume, create, list, delete: remove };
 
 for await (const line of createInterface({ input: process.stdin })) {
   /** @type {Request} */

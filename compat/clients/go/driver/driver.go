@@ -22,12 +22,31 @@ type Request struct {
 	Idempotent bool
 	Brake      string
 
+	TransactionalID string
+	Transactions    []Transaction
+	Committed       bool
+
 	Time  int64
 	Until string
 
 	Partitions int32
 	Replicas   int16
 	Configs    map[string]string
+}
+
+// A Transaction is records and an offset, and what becomes of them.
+type Transaction struct {
+	Records []Record
+	Offset  int64
+	Hold    string
+	Commit  bool
+}
+
+// AwaitRelease returns once the transaction may end.
+func (t Transaction) AwaitRelease() {
+	for _, err := os.Stat(t.Hold); err == nil; _, err = os.Stat(t.Hold) {
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 // A Record is a Kafka record whose bytes are text.

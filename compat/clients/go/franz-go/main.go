@@ -12,7 +12,7 @@ import (
 
 func main() {
 	driver.Serve(driver.Verbs{
-		"produce": produce, "consume": consume, "join": join,
+		"produce": produce, "transact": transact, "consume": consume, "join": join,
 		"create": admin(create), "list": admin(list), "delete": admin(remove),
 	})
 }
@@ -33,19 +33,23 @@ func produce(ctx context.Context, req driver.Request) error {
 	defer client.Close()
 	for _, batch := range req.Batches {
 		req.Pause()
-		var records []*kgo.Record
-		for _, r := range batch {
-			record := &kgo.Record{Topic: req.Topic, Key: driver.Bytes(r.Key), Value: driver.Bytes(r.Value)}
-			for _, h := range r.Headers {
-				record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Key, Value: []byte(h.Value)})
-			}
-			records = append(records, record)
-		}
-		if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		if err := send(ctx, client, req.Topic, batch); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func send(ctx context.Context, client *kgo.Client, topic string, batch []driver.Record) error {
+	var records []*kgo.Record
+	for _, r := range batch {
+		record := &kgo.Record{Topic: topic, Key: driver.Bytes(r.Key), Value: driver.Bytes(r.Value)}
+		for _, h := range r.Headers {
+			record.Headers = append(record.Headers, kgo.RecordHeader{Key: h.Key, Value: []byte(h.Value)})
+		}
+		records = append(records, record)
+	}
+	return client.ProduceSync(ctx, records...).FirstErr()
 }
 
 func consume(ctx context.Context, req driver.Request) error {
@@ -53,7 +57,11 @@ func consume(ctx context.Context, req driver.Request) error {
 	if req.Time != 0 {
 		start = kgo.NewOffset().AfterMilli(req.Time)
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(req.Bootstrap),
+	isolation := kgo.ReadUncommitted()
+	if req.Committed {
+		isolation = kgo.ReadCommitted()
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(req.Bootstrap), kgo.FetchIsolationLevel(isolation),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{req.Topic: {0: start}}))
 	if err != nil {
 		return err

@@ -15,7 +15,9 @@ import (
 	"github.com/ottla/ottla/compat/clients/go/driver"
 )
 
-func main() { driver.Serve(driver.Verbs{"produce": produce, "consume": consume, "join": join}) }
+func main() {
+	driver.Serve(driver.Verbs{"produce": produce, "transact": transact, "consume": consume, "join": join})
+}
 
 func kcat(ctx context.Context, req driver.Request, args ...string) *exec.Cmd {
 	// An empty file of settings keeps the user's own kcat.conf out.
@@ -30,12 +32,43 @@ func produce(ctx context.Context, req driver.Request) error {
 		headers := records[0].Headers
 		var lines []io.Reader
 		for ; len(records) > 0 && slices.Equal(records[0].Headers, headers); records = records[1:] {
-			line := fmt.Sprintf("%s\t%s\n", driver.Bytes(records[0].Key), driver.Bytes(records[0].Value))
-			lines = append(lines, pause(req.Pause), strings.NewReader(line))
+			lines = append(lines, pause(req.Pause), strings.NewReader(line(records[0])))
 		}
 		cmd := kcat(ctx, req, producerFlags(req, headers)...)
 		cmd.Stdin = io.MultiReader(lines...)
 		if err := cmd.Run(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func line(r driver.Record) string {
+	return fmt.Sprintf("%s\t%s\n", driver.Bytes(r.Key), driver.Bytes(r.Value))
+}
+
+// transact starts kcat for each transaction. It commits when its input ends, unless it was interrupted.
+func transact(ctx context.Context, req driver.Request) error {
+	for _, txn := range req.Transactions {
+		cmd := kcat(ctx, req, append(producerFlags(req, nil), "-m", "60", "-X", "transactional.id="+req.TransactionalID)...)
+		input, err := cmd.StdinPipe()
+		if err != nil {
+			return err
+		}
+		if err := cmd.Start(); err != nil {
+			return err
+		}
+		var lines strings.Builder
+		for _, r := range txn.Records {
+			lines.WriteString(line(r))
+		}
+		// kcat reads whole blocks, and skips empty lines.
+		_, err = io.WriteString(input, lines.String()+strings.Repeat("\n", 8<<10))
+		txn.AwaitRelease()
+		if !txn.Commit {
+			err = errors.Join(err, cmd.Process.Signal(os.Interrupt))
+		}
+		if err := errors.Join(err, input.Close(), cmd.Wait()); err != nil {
 			return err
 		}
 	}

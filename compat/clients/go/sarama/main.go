@@ -20,7 +20,7 @@ func main() {
 	// By default a consumer's errors go to this logger and nowhere else.
 	sarama.Logger = log.New(os.Stderr, "", log.Ltime)
 	driver.Serve(driver.Verbs{
-		"produce": produce, "consume": consume, "join": join,
+		"produce": produce, "transact": transact, "consume": consume, "join": join,
 		"create": admin(create), "list": admin(list), "delete": admin(remove),
 	})
 }
@@ -52,19 +52,23 @@ func produce(_ context.Context, req driver.Request) (err error) {
 	defer func() { err = errors.Join(err, producer.Close()) }()
 	for _, batch := range req.Batches {
 		req.Pause()
-		var messages []*sarama.ProducerMessage
-		for _, r := range batch {
-			message := &sarama.ProducerMessage{Topic: req.Topic, Key: encoder(r.Key), Value: encoder(r.Value)}
-			for _, h := range r.Headers {
-				message.Headers = append(message.Headers, sarama.RecordHeader{Key: []byte(h.Key), Value: []byte(h.Value)})
-			}
-			messages = append(messages, message)
-		}
-		if err := producer.SendMessages(messages); err != nil {
+		if err := send(producer, req.Topic, batch); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func send(producer sarama.SyncProducer, topic string, batch []driver.Record) error {
+	var messages []*sarama.ProducerMessage
+	for _, r := range batch {
+		message := &sarama.ProducerMessage{Topic: topic, Key: encoder(r.Key), Value: encoder(r.Value)}
+		for _, h := range r.Headers {
+			message.Headers = append(message.Headers, sarama.RecordHeader{Key: []byte(h.Key), Value: []byte(h.Value)})
+		}
+		messages = append(messages, message)
+	}
+	return producer.SendMessages(messages)
 }
 
 func encoder(text *string) sarama.Encoder {
@@ -75,7 +79,11 @@ func encoder(text *string) sarama.Encoder {
 }
 
 func consume(_ context.Context, req driver.Request) (err error) {
-	client, err := sarama.NewClient([]string{req.Bootstrap}, sarama.NewConfig())
+	config := sarama.NewConfig()
+	if req.Committed {
+		config.Consumer.IsolationLevel = sarama.ReadCommitted
+	}
+	client, err := sarama.NewClient([]string{req.Bootstrap}, config)
 	if err != nil {
 		return err
 	}

@@ -15,14 +15,32 @@ async def produce(request: Request) -> None:
         enable_idempotence=request.idempotent or bool(request.brake),  # which implies acks=all
     ) as producer:
         for batch in request.records():
-            sends = [
-                await producer.send(request.topic, r.value, r.key, headers=r.headers) for r in batch
-            ]
-            await asyncio.gather(*sends)
+            await send(producer, request.topic, batch)
+
+
+async def send(producer: AIOKafkaProducer, topic: str, batch: list[Record]) -> None:
+    sends = [await producer.send(topic, r.value, r.key, headers=r.headers) for r in batch]
+    await asyncio.gather(*sends)
+
+
+async def transact(request: Request) -> None:
+    async with AIOKafkaProducer(
+        bootstrap_servers=request.bootstrap, transactional_id=request.transactional_id
+    ) as producer:
+        for transaction in request.each_transaction():
+            await producer.begin_transaction()
+            await send(producer, request.topic, transaction.records)
+            if transaction.offset:
+                offsets = {TopicPartition(request.topic, 0): transaction.offset}
+                await producer.send_offsets_to_transaction(offsets, request.group)
+            await asyncio.to_thread(transaction.await_release)
+            await (producer.commit_transaction() if transaction.commit else producer.abort_transaction())
 
 
 async def consume(request: Request) -> None:
-    async with AIOKafkaConsumer(bootstrap_servers=request.bootstrap) as consumer:
+    async with AIOKafkaConsumer(
+        bootstrap_servers=request.bootstrap, isolation_level=request.isolation_level()
+    ) as consumer:
         partition = TopicPartition(request.topic, 0)
         consumer.assign([partition])
         if request.time:
@@ -66,5 +84,5 @@ async def administer(request: Request) -> None:
 
 if __name__ == "__main__":
     admin_verbs = dict.fromkeys(["create", "list", "delete"], administer)
-    verbs = {"produce": produce, "consume": consume, "join": join, **admin_verbs}
+    verbs = {"produce": produce, "transact": transact, "consume": consume, "join": join, **admin_verbs}
     serve(dict.fromkeys(verbs, lambda request: asyncio.run(verbs[request.verb](request))))

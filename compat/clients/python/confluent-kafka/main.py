@@ -18,9 +18,32 @@ def produce(request: Request) -> None:
         settings["enable.idempotence"] = True
     producer = Producer(settings)
     for batch in request.records():
-        for key, value, headers in batch:
-            producer.produce(request.topic, value, key, headers=headers, on_delivery=delivered)
-        producer.flush()
+        send(producer, request.topic, batch)
+
+
+def send(producer: Producer, topic: str, batch: list[Record]) -> None:
+    for key, value, headers in batch:
+        producer.produce(topic, value, key, headers=headers, on_delivery=delivered)
+    producer.flush()
+
+
+def transact(request: Request) -> None:
+    producer = Producer(
+        {"bootstrap.servers": request.bootstrap, "transactional.id": request.transactional_id}
+    )
+    producer.init_transactions()
+    for transaction in request.each_transaction():
+        producer.begin_transaction()
+        send(producer, request.topic, transaction.records)
+        if transaction.offset:
+            with closing(new_consumer(request)) as consumer:
+                offsets = [TopicPartition(request.topic, 0, transaction.offset)]
+                producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata())
+        transaction.await_release()
+        if transaction.commit:
+            producer.commit_transaction()
+        else:
+            producer.abort_transaction()
 
 
 def delivered(error: KafkaError | None, _message: object) -> None:
@@ -29,6 +52,7 @@ def delivered(error: KafkaError | None, _message: object) -> None:
 
 
 def new_consumer(request: Request) -> Consumer:
+    """Return a consumer, which by default reads only what is committed."""
     settings = {"group.id": request.group, "auto.offset.reset": "earliest"}
     return Consumer({"bootstrap.servers": request.bootstrap, **settings})
 
@@ -71,4 +95,4 @@ def administer(request: Request) -> None:
 
 if __name__ == "__main__":
     admin_verbs = dict.fromkeys(["create", "list", "delete"], administer)
-    serve({"produce": produce, "consume": consume, "join": join, **admin_verbs})
+    serve({"produce": produce, "transact": transact, "consume": consume, "join": join, **admin_verbs})

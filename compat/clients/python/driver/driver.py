@@ -18,6 +18,20 @@ class Record(NamedTuple):
     headers: list[tuple[str, Any]]
 
 
+class Transaction(NamedTuple):
+    """Records and an offset, and what becomes of them."""
+
+    records: list[Record]
+    offset: int
+    hold: str
+    commit: bool
+
+    def await_release(self) -> None:
+        """Return once the transaction may end."""
+        while self.hold and Path(self.hold).exists():
+            time.sleep(0.02)
+
+
 @dataclass
 class Request:
     """One thing to do with the library."""
@@ -30,6 +44,9 @@ class Request:
     codec: str | None = None
     idempotent: bool = False
     brake: str = ""
+    transactional_id: str = ""
+    transactions: list[dict[str, Any]] = field(default_factory=list)
+    committed: bool = False
     time: int = 0
     until: str = ""
     partitions: int = 0
@@ -42,6 +59,15 @@ class Request:
             if self.brake and Path(self.brake).exists():
                 time.sleep(0.2)
             yield [_record(fields) for fields in batch]
+
+    def each_transaction(self) -> Iterator[Transaction]:
+        """Yield the transactions to run."""
+        for t in self.transactions:
+            yield Transaction([_record(r) for r in t["records"]], t["offset"], t["hold"], t["commit"])
+
+    def isolation_level(self) -> str:
+        """Return Kafka's name for what a consumer is to see."""
+        return "read_committed" if self.committed else "read_uncommitted"
 
     def received(self, partition: int, offset: int, timestamp: int, record: Record) -> bool:
         """Report a record, and return whether it is the one that ends the request."""
@@ -67,7 +93,8 @@ def serve(verbs: Mapping[str, Callable[[Request], None]]) -> None:
     """Answer requests until the input ends. The first error ends the program."""
     logging.basicConfig(level=logging.WARNING)
     for line in sys.stdin.buffer:
-        request = Request(**json.loads(line))
+        fields = json.loads(line)
+        request = Request(transactional_id=fields.pop("transactionalId", ""), **fields)
         verbs[request.verb](request)
         _emit({"done": True})
 

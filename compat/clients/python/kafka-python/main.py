@@ -4,6 +4,7 @@ from contextlib import closing
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import NewTopic
+from kafka.structs import OffsetAndMetadata
 
 from driver import Record, Request, listed, serve
 
@@ -16,13 +17,36 @@ def produce(request: Request) -> None:
         settings.update(acks="all", retries=600)
     with closing(KafkaProducer(bootstrap_servers=request.bootstrap, **settings)) as producer:
         for batch in request.records():
-            sends = [producer.send(request.topic, r.value, r.key, r.headers) for r in batch]
-            for send in sends:
-                send.get()
+            send(producer, request.topic, batch)
+
+
+def send(producer: KafkaProducer, topic: str, batch: list[Record]) -> None:
+    for sent in [producer.send(topic, r.value, r.key, r.headers) for r in batch]:
+        sent.get()
+
+
+def transact(request: Request) -> None:
+    settings = {"transactional_id": request.transactional_id}
+    with closing(KafkaProducer(bootstrap_servers=request.bootstrap, **settings)) as producer:
+        producer.init_transactions()
+        for transaction in request.each_transaction():
+            producer.begin_transaction()
+            send(producer, request.topic, transaction.records)
+            if transaction.offset:
+                offset = OffsetAndMetadata(transaction.offset, "", -1)
+                offsets = {TopicPartition(request.topic, 0): offset}
+                producer.send_offsets_to_transaction(offsets, request.group)
+            transaction.await_release()
+            if transaction.commit:
+                producer.commit_transaction()
+            else:
+                producer.abort_transaction()
 
 
 def consume(request: Request) -> None:
-    with closing(KafkaConsumer(bootstrap_servers=request.bootstrap)) as consumer:
+    # The old version has no such setting.
+    settings = {"isolation_level": request.isolation_level()} if request.committed else {}
+    with closing(KafkaConsumer(bootstrap_servers=request.bootstrap, **settings)) as consumer:
         partition = TopicPartition(request.topic, 0)
         consumer.assign([partition])
         if request.time:
@@ -63,4 +87,4 @@ def administer(request: Request) -> None:
 
 if __name__ == "__main__":
     admin_verbs = dict.fromkeys(["create", "list", "delete"], administer)
-    serve({"produce": produce, "consume": consume, "join": join, **admin_verbs})
+    serve({"produce": produce, "transact": transact, "consume": consume, "join": join, **admin_verbs})

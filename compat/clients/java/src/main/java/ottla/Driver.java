@@ -17,8 +17,11 @@ public final class Driver {
   record Request(
       String verb, String bootstrap, String topic, String group,
       List<List<Message>> batches, String codec, boolean idempotent, String brake,
+      String transactionalId, List<Transaction> transactions, boolean committed,
       long time, String until,
       int partitions, short replicas, Map<String, String> configs) {}
+
+  record Transaction(List<Message> records, long offset, String hold, boolean commit) {}
 
   record Message(
       int partition, long offset, long timestamp, String key, String value, List<Header> headers) {

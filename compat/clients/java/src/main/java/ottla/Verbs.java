@@ -26,11 +26,13 @@ import ottla.Driver.Request;
 final class Verbs {
   private Verbs() {}
 
-  static void carryOut(Request request) throws ExecutionException, InterruptedException {
+  static void carryOut(Request request)
+      throws ExecutionException, InterruptedException, ReflectiveOperationException {
     var settings = new Properties();
     settings.put("bootstrap.servers", request.bootstrap());
     switch (request.verb()) {
       case "produce" -> produce(request, settings);
+      case "transact" -> Transactions.run(request, settings);
       case "consume", "join" -> consume(request, settings);
       default -> administer(request, settings);
     }
@@ -54,22 +56,30 @@ final class Verbs {
         if (request.brake() != null && new File(request.brake()).exists()) {
           Thread.sleep(200);
         }
-        var sends = new ArrayList<Future<?>>();
-        for (var message : batch) {
-          var record = new ProducerRecord<>(request.topic(), message.key(), message.value());
-          message.headers().forEach(h -> record.headers().add(h.key(), h.value().getBytes(UTF_8)));
-          sends.add(producer.send(record));
-        }
-        for (var send : sends) {
-          send.get();
-        }
+        send(producer, request.topic(), batch);
       }
+    }
+  }
+
+  static void send(KafkaProducer<String, String> producer, String topic, List<Message> batch)
+      throws ExecutionException, InterruptedException {
+    var sends = new ArrayList<Future<?>>();
+    for (var message : batch) {
+      var record = new ProducerRecord<>(topic, message.key(), message.value());
+      message.headers().forEach(h -> record.headers().add(h.key(), h.value().getBytes(UTF_8)));
+      sends.add(producer.send(record));
+    }
+    for (var send : sends) {
+      send.get();
     }
   }
 
   private static void consume(Request request, Properties settings) {
     settings.put("group.id", request.group());
     settings.put("auto.offset.reset", "earliest");
+    if (request.committed()) {
+      settings.put("isolation.level", "read_committed");
+    }
     var text = new StringDeserializer();
     try (var consumer = new KafkaConsumer<>(settings, text, text)) {
       var partition = new TopicPartition(request.topic(), 0);
