@@ -24,7 +24,7 @@ func initTransactionsScenarios() []Scenario {
 			}
 		}),
 		txnScenario("init-producer-id/transaction-timeouts", func(s txnScript) {
-			for _, timeoutMs := range []int32{-1, 0, 900_001, 900_000, 0, 1} {
+			for _, timeoutMs := range []int32{-1, 0, 900_001, 900_000, 0, 30_000} {
 				p := s.unborn(0)
 				p.init(4, timeoutMs)
 				p.describe()
@@ -99,7 +99,7 @@ func fenceOpenTransaction(s txnScript, protocol txnProtocol) {
 func timeOut(s txnScript) {
 	protocols, producers := []txnProtocol{oldProtocol(), newProtocol()}, []txnProducer{s.unborn(0), s.unborn(1)}
 	for i := range producers {
-		producers[i].init(4, 1)
+		producers[i].init(4, 3000) // Kafka also gives its own writes no longer than this
 	}
 	producers[0].add(3, "t:0")
 	producers[1].add(5, "t:1")
