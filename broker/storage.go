@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/ottla/ottla/controller"
+	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/controller/quorum"
 	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/logdir/vfs"
@@ -65,9 +66,15 @@ func (b *Broker) startController(ctx context.Context) error {
 	b.controller, err = controller.Start(ctx, controller.Config{
 		NodeID: cfg.NodeID, ClusterID: cfg.ClusterID, Stores: stores, Logger: b.options.Logger,
 		DefaultPartitions: cfg.NumPartitions, DefaultReplicationFactor: cfg.DefaultReplicationFactor,
-		DeleteTopicEnable: cfg.DeleteTopicEnable, ValidateTopicConfigs: cfg.ValidateTopic,
-		Policy: func(configs map[string]string, replicas int) controller.Policy {
-			topic := cfg.Topic(configs, replicas)
+		DeleteTopicEnable: cfg.DeleteTopicEnable,
+		ValidateTopicConfigs: func(image *metadata.Image, configs map[string]string) error {
+			return cfg.In(image).ValidateTopic(configs)
+		},
+		AlterConfigs: func(image *metadata.Image, current map[string]string, change protocol.ConfigChange) (map[string]string, error) {
+			return cfg.In(image).Alter(current, change)
+		},
+		Policy: func(image *metadata.Image, configs map[string]string, replicas int) controller.Policy {
+			topic := cfg.In(image).Topic(configs, replicas)
 			return controller.Policy{MinISR: topic.MinISR, UncleanElection: topic.UncleanElection}
 		},
 		Cluster: b.controllerCluster(used),

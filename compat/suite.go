@@ -89,10 +89,7 @@ func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	results := runEach(s.Scenarios, scenariosAtOnce, func(sc scenarios.Scenario) []Result {
-		defer s.Progress(sc.Name)
-		return []Result{runScenario(ctx, target, sc)}
-	})
+	results := s.runScenarios(ctx, target)
 	clientResults, err := s.runClients(ctx, target)
 	results = append(results, clientResults...)
 	if s.FranzTests && err == nil {
@@ -124,6 +121,26 @@ func runEach[T, R any](items []T, atOnce int, run func(T) []R) []R {
 	}
 	_ = runs.Wait()
 	return slices.Concat(results...)
+}
+
+// runScenarios runs the cluster-wide ones last and one at a time, since the others would see what they change.
+func (s *Suite) runScenarios(ctx context.Context, target *Target) []Result {
+	run := func(sc scenarios.Scenario) Result {
+		defer s.Progress(sc.Name)
+		return runScenario(ctx, target, sc)
+	}
+	results := runEach(s.Scenarios, scenariosAtOnce, func(sc scenarios.Scenario) []Result {
+		if sc.ClusterWide {
+			return []Result{{}}
+		}
+		return []Result{run(sc)}
+	})
+	for i, sc := range s.Scenarios {
+		if sc.ClusterWide {
+			results[i] = run(sc)
+		}
+	}
+	return results
 }
 
 func runScenario(ctx context.Context, target *Target, sc scenarios.Scenario) Result {

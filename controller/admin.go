@@ -84,6 +84,8 @@ func (c *Controller) answerAdmin(ctx context.Context, request kmsg.Request) (kms
 		return decide(ctx, c, req, listReassignments)
 	case *kmsg.ElectLeadersRequest:
 		return decide(ctx, c, req, c.electLeaders)
+	case *kmsg.UpdateFeaturesRequest:
+		return decide(ctx, c, req, updateFeatures)
 	case *kmsg.UnregisterBrokerRequest:
 		return c.unregisterBroker(ctx, req)
 	case *kmsg.DescribeQuorumRequest:
@@ -107,7 +109,7 @@ func decide[Req kmsg.Request, Resp kmsg.Response](ctx context.Context, c *Contro
 func (c *Controller) setMinISR(image *metadata.Image, records []metadata.Record) {
 	set := func(configs map[string]string, partitions []metadata.Partition) {
 		replicas := len(partitions[0].Replicas)
-		minISR := min(c.config.Policy(configs, replicas).MinISR, replicas)
+		minISR := min(c.config.Policy(image, configs, replicas).MinISR, replicas)
 		for i := range partitions {
 			partitions[i].MinISR = minISR
 		}

@@ -38,17 +38,38 @@ type call struct {
 	AlterISRs   *isrCall      `json:",omitempty"`
 	Damage      *damageCall   `json:",omitempty"`
 	ProducerIDs *Life         `json:",omitempty"`
+	Configs     *configCall   `json:",omitempty"`
 }
 
 type answer struct {
 	// Leader is set, to a voter or NoLeader, by a node that did nothing as it does not lead.
-	Leader  *int32 `json:",omitempty"`
+	Leader *int32 `json:",omitempty"`
+	verdict
+	// Version is that of the leader's image afterwards.
+	Version  uint64
+	Number   int64      // a broker epoch, or a first producer id
+	Admin    *adminCall `json:",omitempty"`
+	Verdicts []verdict  `json:",omitempty"` // one for each config change
+}
+
+// A verdict is an error with a Kafka code, or none, as it travels between nodes.
+type verdict struct {
 	Code    int16
 	Message string `json:",omitempty"`
-	// Version is that of the leader's image afterwards.
-	Version uint64
-	Number  int64      // a broker epoch, or a first producer id
-	Admin   *adminCall `json:",omitempty"`
+}
+
+func newVerdict(err error) verdict {
+	if err == nil {
+		return verdict{}
+	}
+	return verdict{protocol.Code(err), *protocol.Message(err)}
+}
+
+func (v verdict) err() error {
+	if v.Code == 0 {
+		return nil
+	}
+	return protocol.Errorf(kerr.TypedErrorForCode(v.Code), "%s", v.Message)
 }
 
 func (c *Controller) leads() bool {
@@ -72,6 +93,8 @@ func (c *Controller) carryOut(ctx context.Context, req call) (a answer, err erro
 		err = c.revise(ctx, req.Damage.Broker, req.Damage.apply)
 	case req.ProducerIDs != nil:
 		a.Number, err = c.reserveProducerIDs(ctx, *req.ProducerIDs)
+	case req.Configs != nil:
+		a.Verdicts, err = c.alterConfigs(ctx, req.Configs)
 	default:
 		err = protocol.Errorf(kerr.InvalidRequest, "the call is empty; run the same release of Ottla on every node")
 	}
@@ -88,9 +111,7 @@ func (c *Controller) answerPeer(ctx context.Context, body json.RawMessage) json.
 	} else if err == nil {
 		a, err = c.carryOut(ctx, req)
 	}
-	if err != nil {
-		a.Code, a.Message = protocol.Code(err), *protocol.Message(err)
-	}
+	a.verdict = newVerdict(err)
 	data, _ := json.Marshal(a) // an empty answer is taken for a node that is starting
 	return data
 }
@@ -152,10 +173,8 @@ func (c *Controller) askVoter(ctx context.Context, voter int32, req call) (a ans
 	case a.Leader != nil:
 		c.leaderHint.Store(*a.Leader)
 		return a, errElsewhere
-	case a.Code != 0:
-		return a, protocol.Errorf(kerr.TypedErrorForCode(a.Code), "%s", a.Message)
 	}
-	return a, nil
+	return a, a.err()
 }
 
 // likelyLeader takes turns between this node's own knowledge, which an observer

@@ -81,7 +81,7 @@ func (r topicRules) newTopic(image *metadata.Image, wanted kmsg.CreateTopicsRequ
 	if err := checkNewName(image, wanted.Topic); err != nil {
 		return nil, err
 	}
-	configs, err := r.overrides(wanted.Configs)
+	configs, err := r.overrides(image, wanted.Configs)
 	if err != nil {
 		return nil, err
 	}

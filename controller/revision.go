@@ -19,7 +19,7 @@ import (
 //     survivors, the replica is the only one, or an unclean election is asked for.
 type revision struct {
 	image  *metadata.Image
-	policy func(configs map[string]string, replicas int) Policy
+	policy func(image *metadata.Image, configs map[string]string, replicas int) Policy
 
 	records  []metadata.Record
 	brokers  map[int32]*metadata.Broker // those changed; nil if unregistered
@@ -32,7 +32,7 @@ type policyKey struct {
 	replicas int
 }
 
-func newRevision(image *metadata.Image, policy func(map[string]string, int) Policy) *revision {
+func newRevision(image *metadata.Image, policy func(*metadata.Image, map[string]string, int) Policy) *revision {
 	return &revision{
 		image: image, policy: policy, brokers: map[int32]*metadata.Broker{},
 		changes: map[protocol.UUID]*metadata.PartitionChanges{}, policies: map[policyKey]Policy{},
@@ -135,7 +135,7 @@ func (r *revision) policyOf(topic *metadata.Topic, replicas int) Policy {
 	key := policyKey{topic.ID, replicas}
 	policy, ok := r.policies[key]
 	if !ok {
-		policy = r.policy(topic.Configs, replicas)
+		policy = r.policy(r.image, topic.Configs, replicas)
 		policy.MinISR = min(policy.MinISR, replicas)
 		r.policies[key] = policy
 	}

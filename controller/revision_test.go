@@ -34,7 +34,7 @@ func newStory(policy Policy, replicas ...int32) *story {
 }
 
 func (s *story) do(change func(*revision)) {
-	r := newRevision(s.image, func(map[string]string, int) Policy { return s.policy })
+	r := newRevision(s.image, func(*metadata.Image, map[string]string, int) Policy { return s.policy })
 	change(r)
 	image, err := s.image.Apply(metadata.Entry{Base: s.image.Version, Records: r.records})
 	if err != nil {

@@ -27,7 +27,7 @@ type topicRules struct {
 	defaultPartitions        int32
 	defaultReplicationFactor int16
 	deleteEnabled            bool
-	validateConfigs          func(map[string]string) error
+	validateConfigs          func(*metadata.Image, map[string]string) error
 	newID                    func() protocol.UUID
 }
 
@@ -66,7 +66,7 @@ func checkNewName(image *metadata.Image, name string) error {
 }
 
 // overrides returns a new topic's configs. Of two values for a name, the later counts.
-func (r topicRules) overrides(configs []kmsg.CreateTopicsRequestTopicConfig) (map[string]string, error) {
+func (r topicRules) overrides(image *metadata.Image, configs []kmsg.CreateTopicsRequestTopicConfig) (map[string]string, error) {
 	overrides := map[string]string{}
 	for _, config := range configs {
 		if config.Value == nil {
@@ -83,7 +83,7 @@ func (r topicRules) overrides(configs []kmsg.CreateTopicsRequestTopicConfig) (ma
 	if len(overrides) == 0 {
 		return overrides, nil
 	}
-	return overrides, r.validateConfigs(overrides)
+	return overrides, r.validateConfigs(image, overrides)
 }
 
 // distinct returns the items whose key is unique, and once each the keys that

@@ -15,7 +15,7 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
-func validateConfigs(configs map[string]string) error {
+func validateConfigs(_ *metadata.Image, configs map[string]string) error {
 	if _, ok := configs["unknown"]; ok {
 		return protocol.Errorf(kerr.InvalidConfig, "no such config")
 	}

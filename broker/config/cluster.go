@@ -157,6 +157,7 @@ func (c *Config) Split(n int) ([]*Config, error) {
 		m.values.set("node.id", fmt.Sprint(m.NodeID))
 		m.values.set("broker.id", fmt.Sprint(m.NodeID))
 		m.values.set("log.dirs", m.DataDir)
+		m.static = m.values
 		if i > 0 {
 			m.Warnings = nil
 		}

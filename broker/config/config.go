@@ -56,7 +56,9 @@ type Config struct {
 
 	Warnings []string // for the caller to log
 
-	values   values
+	values   values // in effect
+	static   values // as the broker started
+	dynamic  layers
 	replicas int // see ForReplicas
 }
 
@@ -112,7 +114,7 @@ func newConfig(v values) *Config {
 		ProducerIDExpiration:   v.duration("producer.id.expiration.ms"),
 		VerifyTransactions:     v.enabled("transaction.partition.verification.enable"),
 
-		values: v,
+		values: v, static: v,
 	}
 	if v.has("offsets.topic.replication.factor") {
 		c.OffsetsTopicReplicationFactor = int16(v.number("offsets.topic.replication.factor"))

@@ -30,6 +30,8 @@ const (
 	dynamic                   // a broker setting that Kafka does not report as read-only
 	noValue                   // null unless set, which is not the same as empty
 	hidden                    // reported only when set
+	bound                     // dynamic on Kafka, but here fixed once the listeners are bound
+	gradual                   // a count of Kafka's threads, which one change may at most halve or double
 )
 
 // A definition declares one setting.

@@ -47,14 +47,16 @@ func (c *Config) DescribeTopic(overrides map[string]string) []Entry {
 }
 
 // DescribeNewTopic is DescribeTopic as CreateTopics answers it. There Kafka
-// repeats overrides as they were written, and credits the broker with a
-// default that it was given in hours or minutes.
+// repeats what clients have set as it was written, and credits the broker
+// with a default that it was given in hours or minutes.
 func (c *Config) DescribeNewTopic(overrides map[string]string) []Entry {
 	entries := c.DescribeTopic(overrides)
 	for i := range entries {
 		e := &entries[i]
 		if written, set := overrides[e.Name]; set {
 			e.Value = &written
+		} else if e.Source == kmsg.ConfigSourceDynamicBrokerConfig || e.Source == kmsg.ConfigSourceDynamicDefaultBrokerConfig {
+			e.Value = &e.Synonyms[0].Value
 		} else if e.Source == kmsg.ConfigSourceDefaultConfig && slices.ContainsFunc(topicDefinitions[e.Name].synonyms, c.values.has) {
 			e.Source = kmsg.ConfigSourceStaticBrokerConfig
 		}
@@ -71,26 +73,50 @@ func (c *Config) DescribeBroker() []Entry {
 			continue
 		}
 		var value *string
-		if set || !d.is(noValue) {
+		if d.is(hidden) {
+			value = new(c.values[name].written)
+		} else if set || !d.is(noValue) {
 			value = new(c.values.text(name))
 		}
 		e := newEntry(d, value, c.synonyms(name, family(name)))
 		e.ReadOnly = !d.is(dynamic)
 		entries = append(entries, e)
 	}
+	for _, name := range undeclared(c.dynamic.broker, c.dynamic.cluster) {
+		entries = append(entries, undeclaredEntry(name, c.dynamicSynonyms(name)))
+	}
 	return entries
 }
 
-// DescribeCluster returns the defaults that are set for all brokers.
+// DescribeCluster returns the defaults that are set for all brokers, as they were written.
 func (c *Config) DescribeCluster() []Entry {
 	shared := c.clusterMinISR()
-	return []Entry{newEntry(brokerDefinitions[minISR], &shared.Value, []Synonym{shared})}
+	entries := []Entry{newEntry(brokerDefinitions[minISR], &shared.Value, []Synonym{shared})}
+	for _, name := range slices.Sorted(maps.Keys(c.dynamic.cluster)) {
+		written := c.dynamic.cluster[name]
+		synonyms := []Synonym{{name, written, kmsg.ConfigSourceDynamicDefaultBrokerConfig}}
+		if d := brokerDefinitions[name]; d == nil {
+			entries = append(entries, undeclaredEntry(name, synonyms))
+		} else if name != minISR {
+			entries = append(entries, newEntry(d, &written, synonyms))
+		}
+	}
+	return entries
 }
 
-// clusterMinISR is the one cluster-wide default that a new Kafka cluster has:
+// clusterMinISR is the one cluster-wide default that even a new Kafka cluster has:
 // its controller copies the setting from its own configuration (KIP-966).
 func (c *Config) clusterMinISR() Synonym {
-	return Synonym{minISR, c.topicValue(topicDefinitions[minISR], nil), kmsg.ConfigSourceDynamicDefaultBrokerConfig}
+	written, set := c.dynamic.cluster[minISR]
+	if !set {
+		written = c.topicValue(topicDefinitions[minISR], nil)
+	}
+	return Synonym{minISR, written, kmsg.ConfigSourceDynamicDefaultBrokerConfig}
+}
+
+// undeclaredEntry takes a setting of no known type for a secret, as Kafka does.
+func undeclaredEntry(name string, synonyms []Synonym) Entry {
+	return Entry{Name: name, Source: synonyms[0].Source, ReadOnly: true, Sensitive: true, Synonyms: synonyms}
 }
 
 func newEntry(d *definition, value *string, synonyms []Synonym) Entry {
@@ -115,12 +141,9 @@ func family(name string) []string {
 // first mention of name on. So log.retention.hours is not listed for an unset
 // log.retention.ms, nor is it on Kafka.
 func (c *Config) synonyms(name string, family []string) []Synonym {
-	var all []Synonym
-	if name == minISR {
-		all = append(all, c.clusterMinISR())
-	}
+	all := c.dynamicSynonyms(family[0]) // a family's other members are read-only
 	for _, member := range family {
-		if given, ok := c.values[member]; ok {
+		if given, ok := c.static[member]; ok {
 			all = append(all, Synonym{member, given.written, kmsg.ConfigSourceStaticBrokerConfig})
 		}
 	}
@@ -133,4 +156,17 @@ func (c *Config) synonyms(name string, family []string) []Synonym {
 		return all[first:]
 	}
 	return nil
+}
+
+func (c *Config) dynamicSynonyms(name string) (all []Synonym) {
+	if name == minISR {
+		return []Synonym{c.clusterMinISR()}
+	}
+	if written, set := c.dynamic.broker[name]; set {
+		all = append(all, Synonym{name, written, kmsg.ConfigSourceDynamicBrokerConfig})
+	}
+	if written, set := c.dynamic.cluster[name]; set {
+		all = append(all, Synonym{name, written, kmsg.ConfigSourceDynamicDefaultBrokerConfig})
+	}
+	return all
 }

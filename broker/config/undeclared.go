@@ -67,7 +67,6 @@ var irrelevantSettings = []string{
 	"log.dir.failure.timeout.ms", "log.flush.*.checkpoint.interval.ms", "log.initial.task.delay.ms",
 	"log.message.downconversion.enable", "log.message.format.version", "max.request.partition.size.limit",
 	"metadata.log.*", "metadata.max.*", "metric.reporters", "metrics.*",
-	"num.recovery.threads.per.data.dir", "num.replica.fetchers",
 	"offsets.commit.required.acks", "offsets.load.buffer.size", "offsets.topic.compression.codec",
 	"password.encoder.*", "producer.id.expiration.check.interval.ms", "queued.max.*", "remote.*", "replica.*",
 	"request.timeout.ms", "reserved.broker.max.id", "share.coordinator.*",

@@ -18,25 +18,30 @@ type DescribeConfigs struct {
 
 // Run implements Op.
 func (op DescribeConfigs) Run(s *State) {
-	kinds := map[string]kmsg.ConfigResourceType{
-		"topic": kmsg.ConfigResourceTypeTopic, "broker": kmsg.ConfigResourceTypeBroker, "logger": kmsg.ConfigResourceTypeBrokerLogger,
-		"metrics": kmsg.ConfigResourceTypeClientMetrics, "group": kmsg.ConfigResourceTypeGroupConfig,
-	}
 	req := kmsg.NewPtrDescribeConfigsRequest()
 	req.Version, req.IncludeSynonyms, req.IncludeDocumentation = op.V, op.Synonyms, op.Synonyms
 	for word := range strings.FieldsSeq(op.Resources) {
-		kind, name, _ := strings.Cut(word, ":")
-		if kind == "topic" {
-			name = s.adminTopic(name)
-		} else if name == "h" {
-			name = fmt.Sprint(s.Home())
-		}
 		r := kmsg.NewDescribeConfigsRequestResource()
-		r.ResourceType, r.ResourceName = kinds[kind], name
+		r.ResourceType, r.ResourceName = s.configResource(word)
 		if op.Keys != "" {
 			r.ConfigNames = strings.Fields(op.Keys)
 		}
 		req.Resources = append(req.Resources, r)
 	}
 	s.Do(req)
+}
+
+// configResource reads "kind:name", where the name h is the home broker's id.
+func (s *State) configResource(word string) (kmsg.ConfigResourceType, string) {
+	kinds := map[string]kmsg.ConfigResourceType{
+		"topic": kmsg.ConfigResourceTypeTopic, "broker": kmsg.ConfigResourceTypeBroker, "logger": kmsg.ConfigResourceTypeBrokerLogger,
+		"metrics": kmsg.ConfigResourceTypeClientMetrics, "group": kmsg.ConfigResourceTypeGroupConfig,
+	}
+	kind, name, _ := strings.Cut(word, ":")
+	if kind == "topic" {
+		name = s.adminTopic(name)
+	} else if name == "h" {
+		name = fmt.Sprint(s.Home())
+	}
+	return kinds[kind], name
 }

@@ -28,6 +28,8 @@ type State struct {
 	*session.Session
 	log    logState
 	groups groupState
+	// barriers counts the changes that awaitConfigs has made.
+	barriers int
 }
 
 // Script returns the operations as a scenario's script.

@@ -8,7 +8,8 @@ import (
 
 func adminScenarios() []Scenario {
 	return slices.Concat(createTopicsScenarios(), topicConfigScenarios(), createPartitionsScenarios(), deleteTopicsScenarios(),
-		describeConfigsScenarios(), adminDifferenceScenarios())
+		describeConfigsScenarios(), alterConfigsScenarios(), brokerConfigScenarios(), configResourceScenarios(), featureScenarios(),
+		adminDifferenceScenarios())
 }
 
 // scripted is a scenario made of operations.

@@ -81,17 +81,18 @@ func Differences() []Difference {
 			Scenarios: []string{"delete-records/a-search-by-time-passes-deleted-records"},
 		},
 		{
-			What:      "Null records in a Produce request are `INVALID_RECORD`",
+			What:      "Null records in a Produce request are `INVALID_RECORD`, and a resource that AlterConfigs gives twice is `INVALID_REQUEST`",
 			Why:       "Kafka never answers",
-			Scenarios: []string{"produce/null-records"},
+			Scenarios: []string{"produce/null-records", "alter-configs/a-resource-given-twice"},
 		},
 		{
-			What: "A batch that cannot be decoded is `INVALID_RECORD` or `CORRUPT_MESSAGE`. An unknown isolation level, or a topic with neither name nor id, is `INVALID_REQUEST`. " +
+			What: "A batch that cannot be decoded is `INVALID_RECORD` or `CORRUPT_MESSAGE`. An unknown isolation level or config operation, or a topic with neither name nor id, is `INVALID_REQUEST`. " +
 				"A negative fetch size counts as 0, any unknown fetch session is `FETCH_SESSION_ID_NOT_FOUND`, and a batch of producer epoch -1 can be recompressed",
 			Why: "Kafka trips over these, and answers `UNKNOWN_SERVER_ERROR`",
 			Scenarios: []string{
 				"produce/undecodable-batches", "fetch/an-unknown-isolation-level", "metadata/neither-name-nor-id",
 				"fetch/negative-byte-limits", "fetch-session/the-highest-id", "produce/recompressing-for-a-producer-without-an-epoch",
+				"incremental-alter-configs/an-unknown-operation",
 			},
 		},
 		{
@@ -116,9 +117,15 @@ func Differences() []Difference {
 			Why:  "Not built yet",
 		},
 		{
-			What:      "DescribeConfigs lists only the broker settings that Ottla has, and none for groups, loggers or client metrics",
+			What:      "Only the broker settings that Ottla has are described or can be changed, and listeners only by a restart. Groups, loggers and client metrics have none",
 			Why:       "Not built yet",
-			Scenarios: []string{"describe-configs/settings-not-built"},
+			Scenarios: []string{"describe-configs/settings-not-built", "broker-configs/settings-not-built"},
+		},
+		{
+			What: "The only features are `transaction.version` and `eligible.leader.replicas.version`. The second cannot be switched off, " +
+				"and a change of `min.insync.replicas` does not clear a partition's eligible replicas",
+			Why:       "The others are not built, or version Kafka's own metadata. Without eligible replicas, a partition can be left with no safe leader",
+			Scenarios: []string{"update-features/not-served"},
 		},
 		{
 			What:      "A waiting JoinGroup or SyncGroup is answered when its member sends another, and a waiting SyncGroup when its member is removed",

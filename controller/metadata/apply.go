@@ -76,6 +76,10 @@ func (d *draft) apply(record Record) error {
 		return d.addPartitions(record.AddPartitions)
 	case record.DeleteTopic != nil:
 		return d.deleteTopic(*record.DeleteTopic)
+	case record.SetTopicConfigs != nil:
+		return d.setTopicConfigs(record.SetTopicConfigs)
+	case record.SetBrokerConfigs != nil:
+		d.setBrokerConfigs(record.SetBrokerConfigs)
 	case len(record.SetFeatureLevels) > 0:
 		d.setFeatureLevels(record.SetFeatureLevels)
 	case record.ReserveProducerIDs != nil:

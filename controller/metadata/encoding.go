@@ -46,7 +46,8 @@ type snapshot struct {
 	DeletedTopics []protocol.UUID `json:"deletedTopics,omitempty"`
 	Controllers   []int32         `json:"controllers,omitempty"`
 
-	FeatureLevels map[string]int16 `json:"featureLevels,omitempty"`
+	FeatureLevels map[string]int16            `json:"featureLevels,omitempty"`
+	BrokerConfigs map[int32]map[string]string `json:"brokerConfigs,omitempty"`
 }
 
 // Snapshot returns the image's stored form. Equal images give equal bytes.
@@ -61,6 +62,7 @@ func (m *Image) Snapshot() []byte {
 		DeletedTopics:   m.DeletedTopics,
 		Controllers:     m.Controllers,
 		FeatureLevels:   m.featureLevels,
+		BrokerConfigs:   m.brokerConfigs,
 	})
 }
 
@@ -78,6 +80,7 @@ func Restore(data []byte) (*Image, error) {
 		DeletedTopics:   stored.DeletedTopics,
 		Controllers:     stored.Controllers,
 		featureLevels:   stored.FeatureLevels,
+		brokerConfigs:   stored.BrokerConfigs,
 		history:         &step{},
 	}}
 	for _, broker := range stored.Brokers {

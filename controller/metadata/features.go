@@ -18,6 +18,8 @@ type Feature struct {
 // Features returns the features that are served, by name.
 func Features() []Feature {
 	return []Feature{
+		// Elections rest on eligible replicas (KIP-966), so they cannot be switched off.
+		{Name: "eligible.leader.replicas.version", Min: 1, Max: 1, Default: 1},
 		{Name: TransactionVersion, Min: 0, Max: 2, Default: 2},
 	}
 }

@@ -35,6 +35,7 @@ type Image struct {
 	Controllers []int32
 
 	featureLevels map[string]int16 // those that were set
+	brokerConfigs map[int32]map[string]string
 
 	brokers btree.Map[int32, *Broker]
 	byName  btree.Map[string, *Topic]

@@ -31,6 +31,8 @@ type Record struct {
 
 	ChangePartitions *PartitionChanges `json:"changePartitions,omitempty"`
 
+	SetTopicConfigs  *TopicConfigs  `json:"setTopicConfigs,omitempty"`
+	SetBrokerConfigs *BrokerConfigs `json:"setBrokerConfigs,omitempty"`
 	// SetFeatureLevels finalizes the features that it names.
 	SetFeatureLevels map[string]int16 `json:"setFeatureLevels,omitempty"`
 

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -31,6 +32,7 @@ func (h *Handler) apiVersions(req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsRes
 		for api := range protocol.APIs() {
 			resp.ApiKeys = append(resp.ApiKeys, advertised(api))
 		}
+		describeFeatures(resp, h.image())
 	}
 	return resp
 }
@@ -39,4 +41,22 @@ func advertised(api protocol.API) kmsg.ApiVersionsResponseApiKey {
 	key := kmsg.NewApiVersionsResponseApiKey()
 	key.ApiKey, key.MinVersion, key.MaxVersion = api.Key.Int16(), api.AdvertisedMin(), api.Max
 	return key
+}
+
+// describeFeatures adds what v3 and up say about features (KIP-584). Clients take
+// a change of level only with a higher epoch.
+func describeFeatures(resp *kmsg.ApiVersionsResponse, image *metadata.Image) {
+	resp.FinalizedFeaturesEpoch = int64(image.Version)
+	for _, feature := range metadata.Features() {
+		if feature.Min > 0 || resp.Version >= 4 { // older Java clients cannot read a range from 0
+			supported := kmsg.NewApiVersionsResponseSupportedFeature()
+			supported.Name, supported.MinVersion, supported.MaxVersion = feature.Name, feature.Min, feature.Max
+			resp.SupportedFeatures = append(resp.SupportedFeatures, supported)
+		}
+		if level := image.FeatureLevel(feature.Name); level > 0 {
+			finalized := kmsg.NewApiVersionsResponseFinalizedFeature()
+			finalized.Name, finalized.MinVersionLevel, finalized.MaxVersionLevel = feature.Name, level, level
+			resp.FinalizedFeatures = append(resp.FinalizedFeatures, finalized)
+		}
+	}
 }

@@ -36,7 +36,7 @@ func (h *Handler) createdTopicConfigs(requested []kmsg.CreateTopicsRequestTopicC
 	for _, override := range requested {
 		overrides[override.Name] = *override.Value
 	}
-	entries := h.config.ForReplicas(replicas).DescribeNewTopic(overrides)
+	entries := h.replicas.Config().ForReplicas(replicas).DescribeNewTopic(overrides)
 	configs := make([]kmsg.CreateTopicsResponseTopicConfig, len(entries))
 	for i, entry := range entries {
 		described := kmsg.NewCreateTopicsResponseTopicConfig()

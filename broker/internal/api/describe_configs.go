@@ -46,14 +46,26 @@ func (h *Handler) describeConfigs(req *kmsg.DescribeConfigsRequest) *kmsg.Descri
 // checkConfigResourceTypes fails a whole request for one unknown type, as Kafka does.
 func checkConfigResourceTypes(resources []kmsg.DescribeConfigsRequestResource) error {
 	for _, resource := range resources {
-		switch resource.ResourceType {
-		case kmsg.ConfigResourceTypeTopic, kmsg.ConfigResourceTypeBroker, kmsg.ConfigResourceTypeBrokerLogger,
-			kmsg.ConfigResourceTypeClientMetrics, kmsg.ConfigResourceTypeGroupConfig:
-		default:
-			return protocol.Errorf(kerr.InvalidRequest, "%d is not a type of resource that has settings", resource.ResourceType)
+		if !hasConfigs(resource.ResourceType) {
+			return errNoConfigs(resource.ResourceType)
 		}
 	}
 	return nil
+}
+
+func hasConfigs(kind kmsg.ConfigResourceType) bool {
+	return slices.Contains([]kmsg.ConfigResourceType{
+		kmsg.ConfigResourceTypeTopic, kmsg.ConfigResourceTypeBroker, kmsg.ConfigResourceTypeBrokerLogger,
+		kmsg.ConfigResourceTypeClientMetrics, kmsg.ConfigResourceTypeGroupConfig,
+	}, kind)
+}
+
+func errNoConfigs(kind kmsg.ConfigResourceType) error {
+	return protocol.Errorf(kerr.InvalidRequest, "%d is not a type of resource that has settings", kind)
+}
+
+func errNamelessResource(kind kmsg.ConfigResourceType) error {
+	return protocol.Errorf(kerr.InvalidRequest, "a %s resource needs a name", kind)
 }
 
 func (h *Handler) configEntries(kind kmsg.ConfigResourceType, name string) ([]config.Entry, error) {
@@ -61,15 +73,15 @@ func (h *Handler) configEntries(kind kmsg.ConfigResourceType, name string) ([]co
 	case kind == kmsg.ConfigResourceTypeTopic:
 		return h.topicConfigEntries(name)
 	case kind == kmsg.ConfigResourceTypeBroker && name == "":
-		return h.config.DescribeCluster(), nil
+		return h.replicas.Config().DescribeCluster(), nil
 	case name == "":
-		return nil, protocol.Errorf(kerr.InvalidRequest, "a %s resource needs a name", kind)
+		return nil, errNamelessResource(kind)
 	case kind == kmsg.ConfigResourceTypeBroker, kind == kmsg.ConfigResourceTypeBrokerLogger:
 		if id, err := strconv.ParseInt(name, 10, 32); err != nil || int32(id) != h.config.NodeID {
 			return nil, protocol.Errorf(kerr.InvalidRequest, "this is broker %d and cannot describe broker %q", h.config.NodeID, name)
 		}
 		if kind == kmsg.ConfigResourceTypeBroker {
-			return h.config.DescribeBroker(), nil
+			return h.replicas.Config().DescribeBroker(), nil
 		}
 	}
 	return nil, nil // loggers, metrics subscriptions and groups have no settings here
@@ -83,7 +95,7 @@ func (h *Handler) topicConfigEntries(name string) ([]config.Entry, error) {
 	if topic == nil {
 		return nil, kerr.UnknownTopicOrPartition
 	}
-	return h.config.ForReplicas(len(topic.Partitions[0].Replicas)).DescribeTopic(topic.Configs), nil
+	return h.replicas.Config().ForReplicas(len(topic.Partitions[0].Replicas)).DescribeTopic(topic.Configs), nil
 }
 
 func describedConfig(req *kmsg.DescribeConfigsRequest, entry config.Entry) kmsg.DescribeConfigsResponseResourceConfig {
@@ -91,13 +103,16 @@ func describedConfig(req *kmsg.DescribeConfigsRequest, entry config.Entry) kmsg.
 	c.Name, c.Value, c.ConfigType = entry.Name, entry.Value, entry.Type
 	c.ReadOnly, c.IsSensitive = entry.ReadOnly, entry.Sensitive
 	c.Source, c.IsDefault = entry.Source, entry.Source == kmsg.ConfigSourceDefaultConfig
-	if req.IncludeDocumentation {
+	if req.IncludeDocumentation && entry.Documentation != "" {
 		c.Documentation = new(entry.Documentation)
 	}
 	if req.IncludeSynonyms {
 		for _, synonym := range entry.Synonyms {
 			s := kmsg.NewDescribeConfigsResponseResourceConfigConfigSynonym()
-			s.Name, s.Value, s.Source = synonym.Name, new(synonym.Value), synonym.Source
+			s.Name, s.Source = synonym.Name, synonym.Source
+			if !entry.Sensitive {
+				s.Value = new(synonym.Value)
+			}
 			c.ConfigSynonyms = append(c.ConfigSynonyms, s)
 		}
 	}

@@ -109,6 +109,14 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 		resp = h.createPartitions(ctx, req)
 	case *kmsg.DescribeConfigsRequest:
 		resp = h.describeConfigs(req)
+	case *kmsg.AlterConfigsRequest:
+		resp = h.alterConfigs(ctx, req)
+	case *kmsg.IncrementalAlterConfigsRequest:
+		resp = h.incrementalAlterConfigs(ctx, req)
+	case *kmsg.ListConfigResourcesRequest:
+		resp = h.listConfigResources(from, req)
+	case *kmsg.UpdateFeaturesRequest:
+		resp = h.updateFeatures(ctx, req)
 	case *kmsg.FindCoordinatorRequest:
 		resp = h.findCoordinator(ctx, from, req)
 	case *kmsg.JoinGroupRequest:

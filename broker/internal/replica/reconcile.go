@@ -29,11 +29,17 @@ func (s *Set) reconcile() {
 	var deleted []protocol.UUID
 	var dropped []*metadata.Topic
 	var gone []protocol.PartitionID
+	reconfigured := s.reconfigure(image)
 	for before, after := range image.Changes(previous.image) {
 		if after == nil {
 			deleted, dropped = append(deleted, before.ID), append(dropped, before)
-		} else {
+		} else if !reconfigured {
 			gone = s.host(after, gone)
+		}
+	}
+	if reconfigured { // any topic's defaults may have changed
+		for topic := range image.Topics() {
+			gone = s.host(topic, gone)
 		}
 	}
 	s.applied.Store(&applied{image, make(chan struct{})})
@@ -52,7 +58,7 @@ func (s *Set) reconcile() {
 
 // host updates a topic's partitions, and adds to gone those that have moved away.
 func (s *Set) host(topic *metadata.Topic, gone []protocol.PartitionID) []protocol.PartitionID {
-	settings := newSettings(s.config.Topic(topic.Configs, topic.Partitions[0].ReplicationFactor()))
+	settings := newSettings(s.Config().Topic(topic.Configs, topic.Partitions[0].ReplicationFactor()))
 	for i, state := range topic.Partitions {
 		id := protocol.PartitionID{Topic: topic.ID, Index: int32(i)}
 		if !slices.Contains(state.Replicas, s.nodeID) {

@@ -80,5 +80,5 @@ func (p *Partition) expire(now time.Time) {
 	if _, offline := p.log.Offsets(); err != nil && offline == nil {
 		p.set.logger.Error("cannot apply retention", "cause", err)
 	}
-	p.log.ExpireProducers(now.Add(-p.set.config.ProducerIDExpiration).UnixMilli())
+	p.log.ExpireProducers(now.Add(-p.set.Config().ProducerIDExpiration).UnixMilli())
 }

@@ -49,6 +49,8 @@ type Set struct {
 	toFollow []*Partition
 	begun    chan struct{} // closed once fetchers may write
 
+	effective atomic.Pointer[config.Config] // config, under the dynamic settings
+
 	applied atomic.Pointer[applied]
 	running context.Context
 	stop    context.CancelFunc
@@ -87,6 +89,7 @@ func Start(parts Parts) (*Set, error) {
 		begun: make(chan struct{}), running: ctx, stop: stop, partitions: map[protocol.PartitionID]*Partition{},
 	}
 	s.applied.Store(&applied{superseded: make(chan struct{})})
+	s.effective.Store(s.config)
 	s.reconcile()
 	s.removeStrays()
 	if s.config.Cluster != nil {

@@ -1,0 +1,15 @@
+package replica
+
+import (
+	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/controller/metadata"
+)
+
+// Config returns the broker's settings in effect, the dynamic ones included.
+func (s *Set) Config() *config.Config { return s.effective.Load() }
+
+// reconfigure takes on an image's dynamic settings, and reports whether they changed.
+func (s *Set) reconfigure(image *metadata.Image) bool {
+	next := s.Config().In(image)
+	return s.effective.Swap(next) != next
+}
