@@ -51,17 +51,21 @@ func (w *workload) health() (first layout, healthy bool) {
 		if i == 0 {
 			first = described
 		}
-		if len(described) != partitions+offsetsPartitions || !maps.EqualFunc(first, described, agree) {
+		if len(described) != partitions*len(allTopics()) || !maps.EqualFunc(first, described, agree) {
 			return described, false
 		}
 	}
 	return first, true
 }
 
-func (w *workload) createTopic(replicas int) bool {
-	req, t, c := kmsg.NewPtrCreateTopicsRequest(), kmsg.NewCreateTopicsRequestTopic(), kmsg.NewCreateTopicsRequestTopicConfig()
-	c.Name, c.Value = "internal.segment.bytes", new("4096")
-	t.Topic, t.NumPartitions, t.ReplicationFactor, t.Configs = topic, partitions, int16(replicas), append(t.Configs, c)
+func (w *workload) createTopic(name string, replicas int, cleanupPolicy string, segmentBytes int) bool {
+	req, t := kmsg.NewPtrCreateTopicsRequest(), kmsg.NewCreateTopicsRequestTopic()
+	for key, value := range map[string]string{"cleanup.policy": cleanupPolicy, "internal.segment.bytes": fmt.Sprint(segmentBytes)} {
+		c := kmsg.NewCreateTopicsRequestTopicConfig()
+		c.Name, c.Value = key, &value
+		t.Configs = append(t.Configs, c)
+	}
+	t.Topic, t.NumPartitions, t.ReplicationFactor = name, partitions, int16(replicas)
 	req.Version, req.Topics = 7, append(req.Topics, t)
 	resp, ok := only[*kmsg.CreateTopicsResponse](w.ask(w.anyBroker(), req))
 	return ok && (resp.Topics[0].ErrorCode == 0 || resp.Topics[0].ErrorCode == kerr.TopicAlreadyExists.Code)

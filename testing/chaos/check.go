@@ -23,6 +23,12 @@ func check(h *history) []violation {
 	c.checkWatermarks()
 	c.checkCommittedOffsets()
 	c.checkReplicas()
+	c.checkIsolation()
+	c.checkConsumersMissNothing()
+	c.checkAtomicity()
+	c.checkExactlyOnce()
+	c.checkLastValues()
+	c.checkCompactedReplicas()
 	for _, problem := range h.problems {
 		c.violations = append(c.violations, violation{"problem", problem})
 	}

@@ -29,6 +29,14 @@ func soundHistory() *history {
 	}
 }
 
+func verdict(h *history) string {
+	var kinds []string
+	for _, v := range check(h) {
+		kinds = append(kinds, v.kind)
+	}
+	return strings.Join(kinds, ", ")
+}
+
 func TestCheckerReadsDoctoredHistories(t *testing.T) {
 	read := func(offset int64) func(*history) {
 		return func(h *history) { add(h, &h.groups, groupEvent{kind: offsetRead, offset: offset}) }
@@ -66,11 +74,7 @@ func TestCheckerReadsDoctoredHistories(t *testing.T) {
 	} {
 		h := soundHistory()
 		c.doctor(h)
-		var kinds []string
-		for _, v := range check(h) {
-			kinds = append(kinds, v.kind)
-		}
-		if got := strings.Join(kinds, ", "); got != c.want {
+		if got := verdict(h); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

@@ -11,15 +11,15 @@ const noOffset = -1
 // that no commit can cover up the loss of the one before.
 type committer struct {
 	*client
-	group string
+	name string
 }
 
 // commitOffsets ends with a commit that began after the faults had, and a final read.
 func (w *workload) commitOffsets(group string) {
-	c := committer{&client{workload: w, locate: func() string { return w.coordinator(group) }}, group}
+	c := committer{w.coordinatorClient(groupKey, group), group}
 	defer c.close()
 	for next, done := int64(0), false; c.connect(); next++ {
-		read, ok := c.read()
+		read, ok := c.read(0)
 		if !ok {
 			c.retreat()
 			continue
@@ -29,7 +29,7 @@ func (w *workload) commitOffsets(group string) {
 			return
 		}
 		last := w.finishing.Load()
-		outcome := c.commit(next)
+		outcome := c.commit(0, next)
 		if outcome != commitAcknowledged {
 			c.record(outcome, next)
 			c.retreat()
@@ -45,13 +45,14 @@ func (w *workload) commitOffsets(group string) {
 }
 
 func (c committer) record(kind groupEventKind, offset int64) {
-	add(c.history, &c.history.groups, groupEvent{c.group, kind, offset, c.history.now()})
+	add(c.history, &c.history.groups, groupEvent{c.name, kind, offset, c.history.now()})
 }
 
-func (c committer) read() (offset int64, ok bool) {
+// read asks for a stable offset.
+func (c committer) read(partition int32) (offset int64, ok bool) {
 	req, t := kmsg.NewPtrOffsetFetchRequest(), kmsg.NewOffsetFetchRequestTopic()
-	t.Topic, t.Partitions = topic, []int32{0}
-	req.Version, req.Group, req.Topics = 7, c.group, append(req.Topics, t)
+	t.Topic, t.Partitions = topic, []int32{partition}
+	req.Version, req.Group, req.RequireStable, req.Topics = 7, c.name, true, append(req.Topics, t)
 	resp, ok := only[*kmsg.OffsetFetchResponse](c.exchange(req))
 	if !ok || resp.ErrorCode != 0 {
 		return 0, false
@@ -60,11 +61,11 @@ func (c committer) read() (offset int64, ok bool) {
 	return result.Offset, result.ErrorCode == 0
 }
 
-func (c committer) commit(offset int64) groupEventKind {
+func (c committer) commit(partition int32, offset int64) groupEventKind {
 	req, t, p := kmsg.NewPtrOffsetCommitRequest(), kmsg.NewOffsetCommitRequestTopic(), kmsg.NewOffsetCommitRequestTopicPartition()
-	p.Offset = offset
+	p.Partition, p.Offset = partition, offset
 	t.Topic, t.Partitions = topic, append(t.Partitions, p)
-	req.Version, req.Group, req.Topics = 8, c.group, append(req.Topics, t)
+	req.Version, req.Group, req.Topics = 8, c.name, append(req.Topics, t)
 	switch resp, ok := only[*kmsg.OffsetCommitResponse](c.exchange(req)); {
 	case !ok:
 		return commitUnanswered
@@ -74,9 +75,19 @@ func (c committer) commit(offset int64) groupEventKind {
 	return commitAcknowledged
 }
 
-func (w *workload) coordinator(group string) (address string) {
+// The types of a coordinator's key.
+const (
+	groupKey       = 0
+	transactionKey = 1
+)
+
+func (w *workload) coordinatorClient(keyType int8, key string) *client {
+	return &client{workload: w, locate: func() string { return w.findCoordinator(keyType, key) }}
+}
+
+func (w *workload) findCoordinator(keyType int8, key string) (address string) {
 	req := kmsg.NewPtrFindCoordinatorRequest()
-	req.Version, req.CoordinatorKey = 3, group
+	req.Version, req.CoordinatorType, req.CoordinatorKey = 3, keyType, key
 	if resp, ok := only[*kmsg.FindCoordinatorResponse](w.ask(w.anyBroker(), req)); ok && resp.ErrorCode == 0 {
 		return joinAddress(resp.Host, resp.Port)
 	}

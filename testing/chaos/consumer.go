@@ -13,7 +13,7 @@ import (
 
 // consume follows a partition for as long as the run lasts.
 func (w *workload) consume(partition int32) {
-	c := w.leaderClient(partition)
+	c := w.leaderClient(topic, partition)
 	defer c.close()
 	for next := int64(0); c.connect(); {
 		seen, ok := c.fetch(partition, next)
@@ -28,16 +28,20 @@ func (w *workload) consume(partition int32) {
 	}
 }
 
-// readToEnd is the final read of a partition. It has patience of its own, since
-// it may show the loss that has left other clients stuck.
-func (w *workload) readToEnd(partition int32) {
+// finalReader has patience of its own, since it may show the loss that has left other clients stuck.
+func (w *workload) finalReader(of target) (c *client, done func()) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	c := (&workload{history: w.history, brokers: w.brokers, dial: w.dial, running: ctx}).leaderClient(partition)
-	defer c.close()
+	c = (&workload{history: w.history, brokers: w.brokers, dial: w.dial, running: ctx}).leaderClient(of.topic, of.partition)
+	return c, func() { c.close(); cancel() }
+}
+
+// readToEnd is the final read of a partition.
+func (w *workload) readToEnd(partition int32) {
+	c, done := w.finalReader(target{topic, partition})
+	defer done()
 	var log []sighting
 	for c.connect() {
-		end, ok := c.latest(partition)
+		end, ok := c.latest(target{topic, partition})
 		if ok && int64(len(log)) >= end.offset {
 			w.history.final[partition] = log
 			return
@@ -50,16 +54,25 @@ func (w *workload) readToEnd(partition int32) {
 	w.history.complain("no progress: partition %d cannot be read beyond offset %d", partition, len(log))
 }
 
-func (c *client) fetch(partition int32, from int64) (seen []sighting, ok bool) {
-	req := wire.Fetch(topic, partition, from, 1<<20)
-	req.MaxWaitMillis = brokerTimeoutMs / 2
+func (c *client) fetchPartition(from target, offset int64, isolation int8) (*kmsg.FetchResponseTopicPartition, bool) {
+	req := wire.Fetch(from.topic, from.partition, offset, 1<<20)
+	req.MaxWaitMillis, req.IsolationLevel = brokerTimeoutMs/2, isolation
 	resp, ok := only[*kmsg.FetchResponse](c.exchange(req))
-	if !ok || resp.ErrorCode != 0 || resp.Topics[0].Partitions[0].ErrorCode != 0 {
+	if !ok || resp.ErrorCode != 0 {
 		return nil, false
 	}
-	err := eachBatch(resp.Topics[0].Partitions[0].RecordBatches, func(b batch.Batch) error {
+	result := &resp.Topics[0].Partitions[0]
+	return result, result.ErrorCode == 0
+}
+
+func (c *client) fetch(partition int32, from int64) (seen []sighting, ok bool) {
+	result, ok := c.fetchPartition(target{topic, partition}, from, readUncommitted)
+	if !ok {
+		return nil, false
+	}
+	err := eachBatch(result.RecordBatches, func(b batch.Batch) error {
 		return c.codecs.Walk(b, func(r batch.Record) error {
-			s := sighting{place: place{partition, int64(b.BaseOffset()) + int64(r.OffsetDelta)}, at: c.history.now()}
+			s := sighting{place: place{partition, offsetOf(b, r)}, at: c.history.now()}
 			_, err := fmt.Sscanf(string(r.Value), valueFormat, &s.producer, &s.number)
 			if s.offset >= from {
 				seen = append(seen, s)
@@ -72,6 +85,10 @@ func (c *client) fetch(partition int32, from int64) (seen []sighting, ok bool) {
 		return nil, false
 	}
 	return seen, true
+}
+
+func offsetOf(b batch.Batch, r batch.Record) int64 {
+	return int64(b.BaseOffset()) + int64(r.OffsetDelta)
 }
 
 // eachBatch ignores a fragment at the end.

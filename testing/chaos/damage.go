@@ -16,7 +16,7 @@ func damageSegment(fs vfs.FS, random *rand.Rand) (how string, err error) {
 	if err := checkpointAll(fs); err != nil {
 		return "", err
 	}
-	segments, err := listSegments(fs, pick(random, topic, topic, "__consumer_offsets"))
+	segments, err := listSegments(fs, pick(random, allTopics()...))
 	if err != nil || len(segments) == 0 {
 		return "no segment to damage", err
 	}

@@ -5,6 +5,10 @@
 // the same checker. A seed fixes the cluster's shape and the dice for its faults,
 // but not the order of goroutines, so a failure saves its whole story to a file.
 //
+// The clients are idempotent producers, consumers, offset committers, writers of
+// a compacted topic, and two that copy records exactly once in transactions: one
+// in the old protocol, and one in transaction.version=2.
+//
 // The faults stay within what Ottla promises to survive:
 //
 //   - Any number of kills, pauses, restarts, full disks and network faults at once.

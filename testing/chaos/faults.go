@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ottla/ottla/controller/quorum"
-	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/testing/faultfs"
 )
 
@@ -141,7 +140,7 @@ func (s *simulation) damage() (string, func()) {
 }
 
 func (s *simulation) reassign() (string, func()) {
-	name, index := pick(s.random, topic, topic, protocol.ConsumerOffsetsTopic), s.random.Int32N(min(partitions, offsetsPartitions))
+	name, index := pick(s.random, allTopics()...), s.random.Int32N(partitions)
 	replicas := s.shuffled(s.nodes("bx"))[:s.replicas]
 	if !s.clients.reassign(name, index, replicas) {
 		s.history.note("no word of moving %s to %v", partitionName(name, index), replicas)

@@ -62,6 +62,56 @@ type replicaLog struct {
 	batches   []storedBatch
 }
 
+// A txnID names a copier's transaction. Serials count from 1.
+type txnID struct{ copier, serial int }
+
+type txnOutcome string
+
+const (
+	neverCommitted  txnOutcome = "no commit sent"
+	maybeCommitted  txnOutcome = "commit not acknowledged"
+	surelyCommitted txnOutcome = "commit acknowledged"
+)
+
+// A transaction is what its copier knows of it.
+type transaction struct {
+	txnID
+	records    int // for each partition of copiesTopic
+	outcome    txnOutcome
+	commitSent time.Duration
+}
+
+// A copySighting is a record of copiesTopic, seen with read_committed.
+type copySighting struct {
+	sighting
+	in txnID
+}
+
+// An update is a record that was sent to tableTopic.
+type update struct {
+	partition  int32
+	key, value string // a tombstone has no value
+	in         txnID  // zero outside a transaction
+}
+
+// A keyedRecord is a committed record of a compacted partition.
+type keyedRecord struct {
+	offset      int64
+	leaderEpoch int32
+	key, value  string
+}
+
+func (r keyedRecord) String() string {
+	return fmt.Sprintf("%q=%q at offset %d in epoch %d", r.key, r.value, r.offset, r.leaderEpoch)
+}
+
+// A compactedLog is what a broker's disk or a consumer has of a compacted partition at the end.
+type compactedLog struct {
+	partition, holder string
+	records           []keyedRecord
+	end               int64
+}
+
 // A history is all that a run has seen. Each list is in the order of time.
 type history struct {
 	began time.Time
@@ -74,13 +124,24 @@ type history struct {
 	// final has each partition that could be read to its end after the faults.
 	final    map[int32][]sighting
 	replicas []replicaLog
+
+	transactions   []transaction
+	consumedCopies []copySighting
+	finalCopies    map[int32][]copySighting // like final
+	copied         []place                  // each copier's last stable offset
+	hanging        []string                 // where a transaction is open at the end
+	updates        []update
+	compacted      []compactedLog
+
 	// problems are what went wrong in plain sight, such as a lack of progress.
 	problems []string
 	schedule []string
 	logs     []byte
 }
 
-func newHistory() *history { return &history{began: time.Now(), final: map[int32][]sighting{}} }
+func newHistory() *history {
+	return &history{began: time.Now(), final: map[int32][]sighting{}, finalCopies: map[int32][]copySighting{}}
+}
 
 func (h *history) now() time.Duration { return time.Since(h.began) }
 

@@ -48,6 +48,7 @@ func KillLeaders(t *testing.T, binary string, kills int) Totals {
 		healthy = c.strike()
 	}
 	c.stop(c.clients.finish(c.totals))
+	h.countCompaction(c.totals)
 	judge(t, h)
 	return c.totals
 }
@@ -59,9 +60,12 @@ func serveCommand(binary string, id int32, dataDir string, addresses []string) [
 	}
 	command := []string{binary, "serve", "--data-dir", dataDir, "--listen", addresses[id-1]}
 	for key, value := range map[string]any{
-		"node.id": id, "controller.quorum.voters": strings.Join(voters, ","), "offsets.topic.num.partitions": offsetsPartitions,
+		"node.id": id, "controller.quorum.voters": strings.Join(voters, ","), "offsets.topic.num.partitions": partitions,
 		"broker.session.timeout.ms": realSessionTimeout.Milliseconds(), "broker.heartbeat.interval.ms": 100,
-		"offsets.topic.replication.factor": realNodes, "min.insync.replicas": 2,
+		"offsets.topic.replication.factor": realNodes, "min.insync.replicas": 2, "log.roll.ms": 1000,
+		"transaction.state.log.num.partitions": partitions, "transaction.state.log.replication.factor": realNodes,
+		"transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+		"log.cleaner.backoff.ms": 500,
 	} {
 		command = append(command, "--override", fmt.Sprint(key, "=", value))
 	}
@@ -78,7 +82,7 @@ func (c *realCluster) strike() (healthy bool) {
 		c.history.complain("no progress between two faults")
 		return false
 	}
-	name := partitionName(topic, rand.Int32N(partitions))
+	name := partitionName(allTopics()[rand.N(len(allTopics()))], rand.Int32N(partitions))
 	p := c.processes[slices.Index(c.clients.brokers, whole[name].leaderAddress)]
 	if rand.N(8) == 0 {
 		if resume, ok := p.pause(); ok {

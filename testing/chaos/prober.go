@@ -6,10 +6,10 @@ import (
 
 // probe watches a partition's high watermark for as long as the run lasts.
 func (w *workload) probe(partition int32) {
-	c := w.leaderClient(partition)
+	c := w.leaderClient(topic, partition)
 	defer c.close()
 	for c.connect() {
-		if mark, ok := c.latest(partition); ok {
+		if mark, ok := c.latest(target{topic, partition}); ok {
 			add(w.history, &w.history.watermarks, mark)
 			c.rest(4 * w.pace)
 		} else {
@@ -18,15 +18,15 @@ func (w *workload) probe(partition int32) {
 	}
 }
 
-func (c *client) latest(partition int32) (watermark, bool) {
+func (c *client) latest(of target) (watermark, bool) {
 	req, t, p := kmsg.NewPtrListOffsetsRequest(), kmsg.NewListOffsetsRequestTopic(), kmsg.NewListOffsetsRequestTopicPartition()
-	p.Partition, p.Timestamp = partition, -1
-	t.Topic, t.Partitions = topic, append(t.Partitions, p)
+	p.Partition, p.Timestamp = of.partition, -1
+	t.Topic, t.Partitions = of.topic, append(t.Partitions, p)
 	req.Version, req.Topics = 7, append(req.Topics, t)
 	resp, ok := only[*kmsg.ListOffsetsResponse](c.exchange(req))
 	if !ok {
 		return watermark{}, false
 	}
 	result := resp.Topics[0].Partitions[0]
-	return watermark{place{partition, result.Offset}, result.LeaderEpoch, c.history.now()}, result.ErrorCode == 0
+	return watermark{place{of.partition, result.Offset}, result.LeaderEpoch, c.history.now()}, result.ErrorCode == 0
 }

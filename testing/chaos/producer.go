@@ -20,29 +20,45 @@ const (
 // A producer is idempotent, asks for all acknowledgements, and never gives up on a batch.
 type producer struct {
 	*client
-	name      int
-	partition int32
-	id        int64
-	next      int // a record's number is its sequence too
-	pending   []batch.Batch
+	target
+	pause       time.Duration // the longest between rounds
+	record      func(number int) batch.Record
+	acknowledge func(number int, offset int64)
+
+	id      int64
+	next    int // a record's number is its sequence too
+	pending []batch.Batch
 }
 
-// produce ends with a round that began after the faults had.
 func (w *workload) produce(name int, partition int32) {
-	p := producer{client: w.leaderClient(partition), name: name, partition: partition}
+	h := w.history
+	p := producer{
+		client: w.leaderClient(topic, partition), target: target{topic, partition}, pause: 2 * w.pace,
+		record: func(number int) batch.Record {
+			return batch.Record{Timestamp: time.Now().UnixMilli(), Value: fmt.Appendf(nil, valueFormat, name, number)}
+		},
+		acknowledge: func(number int, offset int64) {
+			add(h, &h.acknowledged, sighting{place{partition, offset}, value{name, number}, h.now()})
+		},
+	}
+	p.run(fmt.Sprint("producer ", name))
+}
+
+// run ends with a round that began after the faults had.
+func (p *producer) run(name string) {
 	defer p.close()
 	working := p.obtainID()
 	// A broker lets an unknown producer start at any sequence, so the first batch goes alone.
 	for batches, last := 1, false; working && !last; batches = 1 + rand.N(1+rand.N(maxInFlight)) {
-		last = w.finishing.Load()
+		last = p.finishing.Load()
 		for range batches {
 			p.pending = append(p.pending, p.build())
 		}
 		working = p.flush()
-		p.rest(2 * w.pace)
+		p.rest(p.pause)
 	}
 	if !working {
-		w.history.complain("no progress: producer %d cannot finish writing to partition %d", name, partition)
+		p.history.complain("no progress: %s cannot finish writing to %s", name, partitionName(p.topic, p.partition))
 	}
 }
 
@@ -59,7 +75,7 @@ func (p *producer) obtainID() bool {
 func (p *producer) build() batch.Batch {
 	records := make([]batch.Record, 1+rand.N(maxBatchRecords))
 	for i := range records {
-		records[i] = batch.Record{Timestamp: time.Now().UnixMilli(), Value: fmt.Appendf(nil, valueFormat, p.name, p.next+i)}
+		records[i] = p.record(p.next + i)
 	}
 	b := batch.Build(records...)
 	b.SetProducer(p.id, 0, int32(p.next))
@@ -72,14 +88,14 @@ func (p *producer) flush() bool {
 	for ; p.connect(); p.retreat() {
 		var requests []kmsg.Request
 		for _, b := range p.pending {
-			req := wire.Produce(topic, p.partition, -1, b)
+			req := wire.Produce(p.topic, p.partition, -1, b)
 			req.TimeoutMillis = brokerTimeoutMs
 			requests = append(requests, req)
 		}
 		done := 0
 		for i, resp := range p.exchange(requests...) {
 			if result := resp.(*kmsg.ProduceResponse).Topics[0].Partitions[0]; result.ErrorCode == 0 {
-				if p.acknowledge(p.pending[i], result.BaseOffset); i == done {
+				if p.acknowledgeAll(p.pending[i], result.BaseOffset); i == done {
 					done++
 				}
 			}
@@ -91,9 +107,8 @@ func (p *producer) flush() bool {
 	return false
 }
 
-func (p *producer) acknowledge(b batch.Batch, base int64) {
-	h := p.history
+func (p *producer) acknowledgeAll(b batch.Batch, base int64) {
 	for i := range int(b.Count()) {
-		add(h, &h.acknowledged, sighting{place{p.partition, base + int64(i)}, value{p.name, int(b.BaseSequence()) + i}, h.now()})
+		p.acknowledge(int(b.BaseSequence())+i, base+int64(i))
 	}
 }

@@ -54,6 +54,16 @@ func save(h *history, violations []violation) (path string, err error) {
 	for _, replica := range h.replicas {
 		section(&text, fmt.Sprintf("%s on broker %d", replica.partition, replica.broker), replica.batches)
 	}
+	section(&text, "transactions", h.transactions)
+	section(&text, "consumed copies", h.consumedCopies)
+	for partition, log := range h.finalCopies {
+		section(&text, fmt.Sprint("final read of the copies in partition ", partition), log)
+	}
+	section(&text, "copiers' offsets", h.copied)
+	section(&text, "updates", h.updates)
+	for _, log := range h.compacted {
+		section(&text, fmt.Sprintf("%s up to offset %d, as %s has it", log.partition, log.end, log.holder), log.records)
+	}
 	f, err := os.CreateTemp("", "ottla-chaos-*.txt")
 	if err != nil {
 		return "", err

@@ -22,6 +22,7 @@ type shape struct {
 	rebalanceSeconds  int
 	lagMs             int
 	latencyMicros     int
+	cleanerBackoffMs  int
 }
 
 const (
@@ -36,6 +37,7 @@ func newShape(random *rand.Rand) shape {
 		roles:    pick(random, "xxx", "xxx", "xxx", "xxc", "cxx", "xxxb", "cxxb", "cbb", "xbb", "cccbb", "xxxbb", "xxxxx"),
 		replicas: pick(random, 2, 3, 3), minISR: 2, fsync: random.IntN(4) > 0, ownControllerPort: pick(random, true, false),
 		rebalanceSeconds: pick(random, 2, 300), lagMs: pick(random, 1000, 3000, 30000), latencyMicros: pick(random, 100, 1000, 5000),
+		cleanerBackoffMs: pick(random, 200, 500, 2000),
 	}
 	if s.replicas = min(s.replicas, len(s.nodes("bx"))); s.replicas == 2 {
 		s.minISR = pick(random, 1, 2)
@@ -83,7 +85,12 @@ func (s shape) config(id int32) (*config.Config, error) {
 		"node.id": id, "process.roles": strings.Join(roles, ","), "listeners": strings.Join(listeners, ","),
 		"controller.quorum.voters": strings.Join(voters, ","), "controller.listener.names": "CONTROLLER",
 		"ottla.fsync": s.fsync, "min.insync.replicas": s.minISR, "replica.lag.time.max.ms": s.lagMs,
-		"offsets.topic.num.partitions": offsetsPartitions, "offsets.topic.replication.factor": s.replicas,
+		"offsets.topic.num.partitions": partitions, "offsets.topic.replication.factor": s.replicas, "log.roll.ms": 1000,
+		"transaction.state.log.num.partitions": partitions, "transaction.state.log.replication.factor": s.replicas,
+		"transaction.state.log.min.isr":                               s.minISR,
+		"transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+		// Tombstones and markers expire well within an outage.
+		"log.cleaner.backoff.ms": s.cleanerBackoffMs, "log.cleaner.delete.retention.ms": 500, "log.cleaner.min.cleanable.ratio": 0.01,
 		"leader.imbalance.check.interval.seconds": s.rebalanceSeconds, "auto.create.topics.enable": false,
 	} {
 		settings = append(settings, config.Setting{Key: key, Value: fmt.Sprint(value)})

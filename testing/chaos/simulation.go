@@ -86,6 +86,7 @@ func (s *simulation) run() {
 		readReplicas(s.history, final, n.id, n.disk.Mount())
 	}
 	s.lives.Wait()
+	s.history.countCompaction(s.totals)
 	s.totals["simulated seconds"] += int(s.history.now().Seconds())
 	time.Sleep(time.Minute) // Raft leaves goroutines asleep in its backoffs
 }

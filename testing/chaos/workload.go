@@ -8,20 +8,26 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
 
 const (
-	topic             = "chaos"
-	partitions        = 2
-	offsetsPartitions = 2
-	producers         = 3 // so that one partition has rivals for its offsets
-	groups            = 2
+	topic       = "chaos"
+	copiesTopic = "copies" // written in transactions
+	tableTopic  = "table"  // compacted, and written in transactions and outside them
+	partitions  = 2        // of every topic, the internal ones too
+	producers   = 3        // so that one partition has rivals for its offsets
+	groups      = 2
 
 	// patience is how long a cluster without faults may take over anything.
 	patience     = 45 * time.Second
 	pollInterval = 100 * time.Millisecond
 )
+
+func allTopics() []string {
+	return []string{topic, copiesTopic, tableTopic, protocol.ConsumerOffsetsTopic, protocol.TransactionStateTopic}
+}
 
 // A workload is all the clients of one run.
 type workload struct {
@@ -41,8 +47,11 @@ type workload struct {
 // start reports whether the cluster has come up. Call finish either way.
 func (w *workload) start(replicas int) bool {
 	w.running, w.stop = context.WithCancel(context.Background())
-	if !await(func() bool { return w.createTopic(replicas) }) {
-		w.history.complain("no progress: the topic cannot be created")
+	if !await(func() bool {
+		return w.createTopic(topic, replicas, "delete", 4096) && w.createTopic(copiesTopic, replicas, "delete", 2048) &&
+			w.createTopic(tableTopic, replicas, "compact", 1024)
+	}) {
+		w.history.complain("no progress: the topics cannot be created")
 		return false
 	}
 	for name := range producers {
@@ -52,13 +61,16 @@ func (w *workload) start(replicas int) bool {
 		w.writers.Go(func() { w.commitOffsets(fmt.Sprint("group-", group)) })
 	}
 	for partition := range int32(partitions) {
+		w.writers.Go(func() { w.copyPartition(partition, partition%2 == 1) })
+		w.writers.Go(func() { w.changeKeys(partition) })
 		w.readers.Go(func() { w.consume(partition) })
+		w.readers.Go(func() { w.consumeCopies(partition) })
 		w.readers.Go(func() { w.probe(partition) })
 	}
 	return w.awaitHealth() != nil
 }
 
-func (w *workload) leaderClient(partition int32) *client {
+func (w *workload) leaderClient(topic string, partition int32) *client {
 	return &client{workload: w, locate: func() string { return w.describe(w.anyBroker())[partitionName(topic, partition)].leaderAddress }}
 }
 
@@ -92,6 +104,8 @@ func (w *workload) finish(totals Totals) layout {
 	giveUp.Stop()
 	for partition := range int32(partitions) {
 		w.readToEnd(partition)
+		w.readCopies(partition)
+		w.readTable(partition)
 	}
 	w.count(totals)
 	if !healed || w.running.Err() != nil {
@@ -124,6 +138,9 @@ func (w *workload) count(totals Totals) {
 		distinct[s.value] = true
 	}
 	totals["acknowledged records"] += len(distinct)
+	for _, txn := range w.history.transactions {
+		totals["transactions: "+string(txn.outcome)]++
+	}
 	for _, e := range w.history.groups {
 		if e.kind == commitAcknowledged {
 			totals["acknowledged offset commits"]++
