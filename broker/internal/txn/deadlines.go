@@ -40,7 +40,7 @@ func (s *shard) scheduleTimeout(step *coordinator.Step, e *entry) {
 func (s *shard) scheduleExpiry(step *coordinator.Step, e *entry) {
 	delay := untilCheck(step.Now, e.updatedMs+s.config.IDExpiration.Milliseconds(), s.config.ExpirationCheckInterval)
 	step.Schedule(&e.timer, delay, func(step *coordinator.Step) {
-		step.WriteEach(tombstone(e.TransactionalID))
+		s.write(step, tombstone(e.TransactionalID))
 		delete(s.entries, e.TransactionalID)
 	})
 }

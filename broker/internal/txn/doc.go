@@ -10,8 +10,8 @@
 //
 // Whoever loads a Prepare record carries on at step 2, so an outcome reaches
 // every partition or none. A partition is committed to the record before it
-// takes a batch, so none is left without a marker. Nobody waits for step 3
-// alone: it shares a sync with the record that opens the next transaction.
+// takes a batch, so none is left without a marker. If the next transaction is
+// waiting, the record that opens it shares a sync with step 3.
 //
 // A shard is a state machine of package coordinator. [Coordinator], [Markers]
 // and [Brokers] are the shell around it, and are safe for concurrent use.

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/protocol/batch"
 )
 
 // A request for an id whose transaction is ending waits, since that mostly takes
@@ -35,6 +36,9 @@ type shard struct {
 	effects effects
 	entries map[string]*entry
 	spareID int64 // a producer id that nobody has had, or noProducerID
+
+	unwritten []batch.Record // empty between steps
+	flush     coordinator.Timer
 }
 
 type entry struct {
@@ -121,8 +125,18 @@ func (s *shard) store(step *coordinator.Step, next Transaction) {
 	}
 	next.previousID, next.updatedMs = e.ID, step.Now.UnixMilli()
 	e.Transaction = next
-	step.WriteEach(next.record())
+	s.write(step, next.record())
 	s.follow(step, e)
+}
+
+// write puts a step's records into one batch. The first of two batches would
+// start a sync of its own, which the second had to wait out.
+func (s *shard) write(step *coordinator.Step, record batch.Record) {
+	s.unwritten = append(s.unwritten, record)
+	step.Schedule(&s.flush, 0, func(step *coordinator.Step) {
+		step.WriteEach(s.unwritten...)
+		s.unwritten = nil
+	})
 }
 
 // follow starts what the entry's state calls for.
