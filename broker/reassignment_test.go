@@ -27,9 +27,11 @@ type operator struct {
 	conn   *wire.Conn
 }
 
-func operate(t *testing.T, replicas ...int32) *operator {
+func operate(t *testing.T, replicas ...int32) *operator { return operateWith(t, nil, replicas...) }
+
+func operateWith(t *testing.T, options []kafkatest.Option, replicas ...int32) *operator {
 	t.Parallel()
-	cluster := kafkatest.Start(t, kafkatest.Brokers(5), kafkatest.Topic("t", 1))
+	cluster := kafkatest.Start(t, append(options, kafkatest.Brokers(5), kafkatest.Topic("t", 1))...)
 	o := &operator{cluster, t, patient(t), quickClient(t, cluster, kgo.ConsumeTopics("t")), dial(t, cluster.Addr())}
 	o.moveTo(replicas...)
 	if err := o.elect(kadm.ElectPreferredReplica); !errors.Is(err, kerr.ElectionNotNeeded) {

@@ -19,7 +19,7 @@ import (
 )
 
 func TestSomebodysOwnBrokerIsLeftAsItWas(t *testing.T) {
-	address := kafkatest.Start(t, kafkatest.Topic("theirs", 2)).Addr()
+	address := kafkatest.Start(t, kafkatest.Topic("theirs", 2), kafkatest.Setting("log.cleaner.backoff.ms", "10")).Addr()
 	suite := Suite{Scenarios: scenarios.All(), FranzTests: true, Progress: func(string) {}}
 	report, err := suite.Run(t.Context(), External("no-port, "+address))
 	if err != nil || report.Count(Failed) > 0 {

@@ -149,6 +149,7 @@ func (l *Log) roll() error {
 		}
 	}
 	s := l.newSegment(l.end)
+	s.gapsBelow = l.marks.GapsBelow
 	if _, err := s.file.create(); err != nil {
 		return fmt.Errorf("start a segment: %w", err)
 	}

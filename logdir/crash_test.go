@@ -115,14 +115,17 @@ func between(r *rig, before, after model) bool {
 	return got.Start == got.End || sameBatches(r.scanned(), long.live(got.Start))
 }
 
-func TestCrashAtEveryStep(t *testing.T) {
-	crashes := map[string]func(*faultfs.Disk, uint64){
+func crashes() map[string]func(*faultfs.Disk, uint64) {
+	return map[string]func(*faultfs.Disk, uint64){
 		"kill":      func(d *faultfs.Disk, _ uint64) { d.Kill() },
 		"lose all":  func(d *faultfs.Disk, seed uint64) { d.CutPower(seed, 0) },
 		"lose half": func(d *faultfs.Disk, seed uint64) { d.CutPower(seed, 0.5) },
 		"lose few":  func(d *faultfs.Disk, seed uint64) { d.CutPower(seed, 0.9) },
 	}
-	for name, crash := range crashes {
+}
+
+func TestCrashAtEveryStep(t *testing.T) {
+	for name, crash := range crashes() {
 		step := int64(1)
 		for crashed := true; crashed; step++ {
 			synctest.Test(t, func(t *testing.T) {

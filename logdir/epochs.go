@@ -64,6 +64,7 @@ func readEpochs(r *kbin.Reader) (es epochs) {
 // BeginEpoch notes that a new leader epoch starts at the log's end, and returns that.
 func (l *Log) BeginEpoch(epoch protocol.LeaderEpoch) protocol.Offset {
 	l.refuseLaterEpochs(epoch)
+	l.disinherit()
 	l.writing.lock()
 	defer l.writing.unlock()
 	l.mu.Lock()

@@ -66,6 +66,7 @@ type contents struct {
 	undecided undecided
 	// verifications, by producer id, need only the writing token. None is stored.
 	verifications map[int64]*verification
+	marks         marks // changing them needs the maintaining token too
 }
 
 // Offsets are a log's bounds at one moment: Start <= Durable <= End.

@@ -29,6 +29,14 @@ const (
 	// startSuffix ends an empty file whose name is the log start offset. It
 	// moves by a rename, which works on a full disk, when retention matters most.
 	startSuffix = ".start"
+	// These end the empty files that are a log's marks.
+	gapsSuffix      = ".gaps"
+	deletionsSuffix = ".deletions"
+	cleanedSuffix   = ".cleaned"
+	// These exist only during a compaction.
+	swapSuffix    = ".swap"
+	keysSuffix    = ".keys"
+	offsetsSuffix = ".offsets"
 )
 
 // removedSuffix marks a folder whose log is gone, whatever is left in it.

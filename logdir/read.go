@@ -130,7 +130,9 @@ func (l *Log) read(span Span, bounded bool) (Range, error) {
 		}
 		return err
 	})
-	if err != nil {
+	if err != nil && l.replaced(&v) {
+		return l.read(span, bounded)
+	} else if err != nil {
 		return Range{}, l.readFailure(&v, span.From, err)
 	}
 	return r, nil
@@ -176,15 +178,16 @@ func (l *Log) Scan(offset protocol.Offset, visit func(batch.Batch) error) error 
 				return err
 			}
 			return v.scan(at, first.BaseOffset(), v.size, func(b batch.Batch) error {
-				visitErr = visit(b)
+				offset, visitErr = b.NextOffset(), visit(b)
 				return visitErr
 			})
 		})
 		if visitErr != nil {
 			return visitErr
-		} else if err != nil {
+		} else if err != nil && !l.replaced(&v) {
 			return l.readFailure(&v, offset, err)
+		} else if err == nil {
+			offset = v.next
 		}
-		offset = v.next
 	}
 }

@@ -16,6 +16,8 @@ import (
 // A recovery rebuilds a log from its folder. What it finds decides what it does:
 //
 //	segments wholly below the start marker   retention was interrupted: remove them
+//	a swap file                              compaction was interrupted: finish the swap
+//	a gap below the mark for gaps            compaction left it: read on
 //	bytes that a snapshot describes          trust them; the scrub reads them later
 //	a missing or bad snapshot or index       read the segment, and rebuild both
 //	a bad batch or a gap, at or past known   a torn tail: cut there, and say so
@@ -68,13 +70,16 @@ func (r *recovery) run() error {
 		}
 	}
 	c.epochs.dropBefore(c.start)
+	if err := r.moveMarks(&c.marks, c.marks.limitedTo(c.end)); err != nil {
+		return err
+	}
 	return r.settle(resume)
 }
 
 // list finds the segments and the start offset.
 func (r *recovery) list() error {
 	c := &r.found
-	names, err := r.dir.fs.List(r.folder)
+	names, err := r.listSwapped()
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -84,7 +89,12 @@ func (r *recovery) list() error {
 			c.segments = append(c.segments, r.newSegment(offset))
 		case ok && suffix == startSuffix:
 			c.start = offset
+		case ok && c.marks.named(suffix) != nil:
+			*c.marks.named(suffix) = offset
 		}
+	}
+	for _, s := range c.segments {
+		s.gapsBelow = c.marks.GapsBelow
 	}
 	for len(c.segments) > 1 && c.segments[1].base <= c.start {
 		c.segments = c.segments[1:]
@@ -94,7 +104,12 @@ func (r *recovery) list() error {
 		first = min(first, c.segments[0].base)
 	}
 	for _, name := range names {
-		if offset, suffix, ok := parseFileName(name); ok && (offset < first || strings.HasSuffix(suffix, tempSuffix)) {
+		offset, suffix, ok := parseFileName(name)
+		outdated := offset < first
+		if mark := c.marks.named(suffix); mark != nil {
+			outdated = offset < *mark
+		}
+		if ok && (outdated || strings.HasSuffix(suffix, tempSuffix)) {
 			if err := r.dir.fs.Remove(r.folder + "/" + name); err != nil {
 				return err
 			}

@@ -39,7 +39,7 @@ func (l *Log) Replicate(records []byte, epoch protocol.LeaderEpoch, rolling Roll
 			return err
 		case !b.HeaderValid() || !b.ChecksumValid():
 			return protocol.Errorf(kerr.CorruptMessage, "the leader's batch at offset %d is damaged", l.end)
-		case b.BaseOffset() != l.end || b.LeaderEpoch() > epoch || b.LeaderEpoch() < l.lastEpoch():
+		case !mayFollow(l.end, b.BaseOffset(), l.marks.GapsBelow) || b.LeaderEpoch() > epoch || b.LeaderEpoch() < l.lastEpoch():
 			return protocol.Errorf(kerr.CorruptMessage, "the leader's batch at offset %d of epoch %d cannot follow offset %d in epoch %d",
 				b.BaseOffset(), b.LeaderEpoch(), l.end, epoch)
 		}

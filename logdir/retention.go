@@ -22,12 +22,8 @@ func (l *Log) Expire(retention Retention, limit protocol.Offset, nowMs int64) er
 	l.mu.Lock()
 	start, size := l.start, l.size()
 	for _, s := range l.segments {
-		newestMs := s.maxTimestamp
-		if newestMs < 0 {
-			newestMs = s.lastAppendMs
-		}
 		size -= int64(s.size)
-		tooOld := retention.Ms >= 0 && nowMs-newestMs > retention.Ms
+		tooOld := retention.Ms >= 0 && nowMs-s.newestMs() > retention.Ms
 		tooBig := retention.Bytes >= 0 && size >= retention.Bytes
 		if s.next > limit || !tooOld && !tooBig && s.next > start {
 			break
@@ -114,9 +110,14 @@ func (l *Log) dropSegments() error {
 	l.writing.unlock()
 	for _, s := range dropped {
 		s.retire()
-		for _, suffix := range []string{segmentSuffix, indexSuffix, snapshotSuffix} {
-			err = errors.Join(err, l.dir.fs.Remove(fileName(l.folder, s.base, suffix)))
-		}
+		err = errors.Join(err, l.removeSegment(s.base))
+	}
+	return err
+}
+
+func (l *Log) removeSegment(base protocol.Offset) (err error) {
+	for _, suffix := range []string{segmentSuffix, indexSuffix, snapshotSuffix} {
+		err = errors.Join(err, l.dir.fs.Remove(fileName(l.folder, base, suffix)))
 	}
 	return err
 }

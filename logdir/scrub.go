@@ -66,10 +66,13 @@ func (l *Log) scrub(pace func(batch.Batch) error) {
 			if epoch := epochs.at(b.BaseOffset()); epoch != protocol.NoLeaderEpoch && epoch != b.LeaderEpoch() { // no CRC covers it
 				return v.damage(at, "the batch of leader epoch %d says %d", epoch, b.LeaderEpoch())
 			}
+			if b.NextOffset() > v.next {
+				return v.damage(at, "the batch ends at offset %d, and the segment at %d", b.NextOffset(), v.next)
+			}
 			at += position(b.Size())
 			return pace(b)
 		})
-		if err != nil {
+		if err != nil && !l.replaced(&v) { // compaction has checked what it copied
 			_ = l.readFailure(&v, v.next-1, err) // takes a damaged log offline
 			return
 		}

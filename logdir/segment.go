@@ -17,6 +17,8 @@ type segment struct {
 	extent
 	file  *file
 	index index
+	// gapsBelow is the log's mark of that name.
+	gapsBelow protocol.Offset
 
 	// snapshotted is the size that the segment's snapshot file describes, or -1.
 	snapshotted position
@@ -54,8 +56,18 @@ func (s *segment) extend(b batch.Batch, nowMs int64) {
 	s.index.maybeAdd(indexEntry{b.BaseOffset(), s.size, s.maxTimestamp})
 	s.next = b.NextOffset()
 	s.size += position(b.Size())
-	s.maxTimestamp = max(s.maxTimestamp, b.MaxTimestamp())
+	if b.Count() > 0 {
+		s.maxTimestamp = max(s.maxTimestamp, b.MaxTimestamp())
+	}
 	s.lastAppendMs = nowMs
+}
+
+// newestMs is the time that the segment's age is judged by.
+func (s *segment) newestMs() int64 {
+	if s.maxTimestamp < 0 {
+		return s.lastAppendMs
+	}
+	return s.maxTimestamp
 }
 
 func (s *segment) retire() {
@@ -104,7 +116,7 @@ func (c *cursor) seek(before func(indexEntry) bool, wanted func(position, batch.
 		if err != nil {
 			return 0, nil, err
 		}
-		if !header.HeaderValid() || header.BaseOffset() != next || at+position(header.Size()) > s.size {
+		if !header.HeaderValid() || !mayFollow(next, header.BaseOffset(), s.gapsBelow) || at+position(header.Size()) > s.size {
 			return 0, nil, s.damage(at, "no batch with offset %d begins there", next)
 		}
 		if wanted(at, header) {
@@ -115,7 +127,7 @@ func (c *cursor) seek(before func(indexEntry) bool, wanted func(position, batch.
 	return at, nil, nil
 }
 
-// seekOffset finds the batch that holds offset.
+// seekOffset finds the batch that holds offset, or in a gap the next one.
 func (c *cursor) seekOffset(offset protocol.Offset) (position, batch.Batch, error) {
 	return c.seek(
 		func(e indexEntry) bool { return e.offset <= offset },
@@ -127,6 +139,18 @@ func (c *cursor) seekPosition(target position) (position, batch.Batch, error) {
 	return c.seek(
 		func(e indexEntry) bool { return e.position <= target },
 		func(at position, header batch.Batch) bool { return at+position(header.Size()) > target })
+}
+
+// endBefore returns the offset after the batch that ends at that position.
+func (c *cursor) endBefore(at position) (protocol.Offset, error) {
+	if at == 0 {
+		return c.segment.base, nil
+	}
+	_, header, err := c.seekPosition(at - 1)
+	if err != nil {
+		return 0, err
+	}
+	return header.NextOffset(), nil
 }
 
 func (c *cursor) header(at position) (batch.Batch, error) {
@@ -175,7 +199,7 @@ func (s *segment) scan(at position, next protocol.Offset, size position, visit f
 		if err := fill(batch.HeaderSize); err != nil {
 			return err
 		}
-		if header := batch.Batch(data); !header.HeaderValid() || header.BaseOffset() != next {
+		if header := batch.Batch(data); !header.HeaderValid() || !mayFollow(next, header.BaseOffset(), s.gapsBelow) {
 			return s.damage(at, "no batch with offset %d begins there", next)
 		}
 		n := batch.Batch(data).Size()

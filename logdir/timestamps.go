@@ -45,6 +45,9 @@ func (l *Log) FindMaxTime(codecs *batch.Codecs, maxRecordBytes int64) (*Found, e
 		return nil, err
 	}
 	found, _, err := l.findInView(&v, latest, 0, codecs, maxRecordBytes)
+	if found == nil && err == nil && l.replaced(&v) {
+		return l.FindMaxTime(codecs, maxRecordBytes)
+	}
 	return found, err
 }
 
@@ -67,7 +70,9 @@ func (l *Log) findInView(v *view, timestamp int64, from protocol.Offset, codecs 
 	err = l.withCursor(&v.segment, func(c *cursor) error {
 		at, header, err := c.seek(
 			func(e indexEntry) bool { return e.maxBefore < timestamp || e.offset <= from },
-			func(_ position, h batch.Batch) bool { return h.MaxTimestamp() >= timestamp && h.NextOffset() > from })
+			func(_ position, h batch.Batch) bool {
+				return h.MaxTimestamp() >= timestamp && h.NextOffset() > from && h.Count() > 0
+			})
 		if err != nil || header == nil {
 			return err
 		}
@@ -85,7 +90,9 @@ func (l *Log) findInView(v *view, timestamp int64, from protocol.Offset, codecs 
 			})
 		})
 	})
-	if err != nil {
+	if err != nil && l.replaced(v) {
+		return nil, from, nil
+	} else if err != nil {
 		if offsets, _ := l.Offsets(); offsets.Start >= v.next { // retention took the segment meanwhile
 			return nil, offsets.Start, nil
 		}

@@ -7,8 +7,8 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
-// Truncate durably removes the batch that holds offset and all after it. If that
-// reaches below the log's start, the log is left empty at offset.
+// Truncate durably removes the batch that holds offset and all after it, with any
+// gap before it. If that reaches below the log's start, the log is left empty at offset.
 //
 // Bytes already handed to sendfile may change under their receiver, which must
 // check what it gets.
@@ -22,9 +22,10 @@ func (l *Log) Truncate(offset protocol.Offset, epoch protocol.LeaderEpoch) error
 		}
 		last := *l.segments[l.segmentIndex(offset)]
 		err := l.withCursor(&last, func(c *cursor) error {
-			at, header, err := c.seekOffset(offset)
+			at, _, err := c.seekOffset(offset)
 			if err == nil {
-				last.size, last.next = at, header.BaseOffset()
+				last.next, err = c.endBefore(at)
+				last.size = at
 			}
 			return err
 		})

@@ -54,6 +54,8 @@ type Config struct {
 	ProducerIDExpiration   time.Duration
 	VerifyTransactions     bool
 
+	Cleaner Cleaner
+
 	Warnings []string // for the caller to log
 
 	values   values // in effect
@@ -113,6 +115,8 @@ func newConfig(v values) *Config {
 		RetentionCheckInterval: v.duration("log.retention.check.interval.ms"),
 		ProducerIDExpiration:   v.duration("producer.id.expiration.ms"),
 		VerifyTransactions:     v.enabled("transaction.partition.verification.enable"),
+
+		Cleaner: newCleaner(v),
 
 		values: v, static: v,
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -48,6 +49,7 @@ func TestDefaults(t *testing.T) {
 		GroupMinSessionTimeout: 6 * time.Second, GroupMaxSessionTimeout: 30 * time.Minute,
 		OffsetsRetention: 7 * 24 * time.Hour, OffsetsRetentionCheckInterval: 10 * time.Minute, OffsetsCommitTimeout: 5 * time.Second,
 		GroupMaxSize: 1<<31 - 1, OffsetMetadataMaxBytes: 4096,
+		Cleaner: Cleaner{Enable: true, Backoff: 15 * time.Second, BufferBytes: 24 << 20, MaxBytesPerSecond: math.MaxFloat64},
 		Transactions: Transactions{
 			MaxTimeout: 15 * time.Minute, TimeoutCheckInterval: 10 * time.Second, IDExpiration: 7 * 24 * time.Hour,
 			ExpirationCheckInterval: time.Hour, Partitions: 50, SegmentBytes: 100 << 20,

@@ -29,6 +29,11 @@ type Topic struct {
 	SegmentMs            int64
 	RetentionMs          int64 // -1 for no limit
 	RetentionBytes       int64 // -1 for no limit
+
+	MinDirtyRatio      float64
+	MinCompactionLagMs int64
+	MaxCompactionLagMs int64
+	DeleteRetentionMs  int64
 }
 
 // ForReplicas returns the view of c that describes topics with that many
@@ -61,6 +66,14 @@ func (c *Config) Topic(overrides map[string]string, replicas int) Topic {
 		SegmentMs:            number("segment.ms"),
 		RetentionMs:          number("retention.ms"),
 		RetentionBytes:       max(number("retention.bytes"), -1),
+
+		MinDirtyRatio:      toFraction(text("min.cleanable.dirty.ratio")),
+		MinCompactionLagMs: number("min.compaction.lag.ms"),
+		MaxCompactionLagMs: number("max.compaction.lag.ms"),
+		DeleteRetentionMs:  number("delete.retention.ms"),
+	}
+	if t.Compact { // the active segment is never compacted (KIP-354)
+		t.SegmentMs = min(t.SegmentMs, t.MaxCompactionLagMs)
 	}
 	if small := number("internal.segment.bytes"); small > 0 {
 		t.SegmentBytes = small

@@ -28,9 +28,13 @@ func TestTopicTakesOverridesThenTheBrokersDefaults(t *testing.T) {
 		Delete: true, Compact: true, Compression: "producer", LogAppendTime: true,
 		TimestampBeforeMaxMs: math.MaxInt64, TimestampAfterMaxMs: 3_600_000, MaxMessageBytes: 6, MaxRecordBytes: 2147483639, MinISR: 1,
 		SegmentBytes: 100, SegmentMs: 10_800_000, RetentionMs: 120_000, RetentionBytes: -1,
+		MinDirtyRatio: 0.5, MaxCompactionLagMs: math.MaxInt64, DeleteRetentionMs: 86_400_000,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+	if got := c.Topic(overrides("cleanup.policy=compact|max.compaction.lag.ms=7"), 1).SegmentMs; got != 7 {
+		t.Errorf("under a compaction lag of at most 7 ms, a segment lasts %d ms", got)
 	}
 	if got := mustLoad(t, "log.retention.hours=-1").Topic(nil, 1).RetentionMs; got != -1 {
 		t.Errorf("unlimited retention is %d ms", got)

@@ -63,7 +63,6 @@ var irrelevantSettings = []string{
 	"early.start.listeners", "errors.deadletterqueue.*", "follower.fetch.*",
 	"group.consumer.*", "group.coordinator.*", "group.share.*", "group.streams.*",
 	"initial.broker.registration.timeout.ms", "inter.broker.protocol.version", "kafka.metrics.*", "leader.imbalance.*",
-	"log.cleaner.backoff.ms", "log.cleaner.dedupe.buffer.size", "log.cleaner.enable", "log.cleaner.io.*",
 	"log.dir.failure.timeout.ms", "log.flush.*.checkpoint.interval.ms", "log.initial.task.delay.ms",
 	"log.message.downconversion.enable", "log.message.format.version", "max.request.partition.size.limit",
 	"metadata.log.*", "metadata.max.*", "metric.reporters", "metrics.*",

@@ -100,6 +100,16 @@ func Differences() []Difference {
 			Why:  "Nobody is let in by accident",
 		},
 		{
+			What: "Compaction keeps a tombstone or marker until every assigned replica has it. " +
+				"It leaves an empty batch in place of a segment's last batch, or a leader epoch's first, if no record of that is left",
+			Why: "A replica that was away must not bring back deleted or aborted records, and a lost segment must not pass for a gap",
+		},
+		{
+			What:      "Unset, `log.cleaner.dedupe.buffer.size` is 24 MiB",
+			Why:       "Keys that do not fit cost a scratch file, and no further pass over the log",
+			Scenarios: []string{"describe-configs/cleaner-buffer"},
+		},
+		{
 			What: "OffsetCommit v1, CreateTopics v0 and v1, and v0 of DeleteTopics and DescribeConfigs are served",
 			Why:  "Clients of ZooKeeper-era clusters send these by default",
 			Scenarios: []string{

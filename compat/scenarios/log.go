@@ -10,7 +10,8 @@ import (
 
 func logScenarios() []Scenario {
 	return slices.Concat(connectionScenarios(), apiVersionsScenarios(), metadataScenarios(), produceScenarios(),
-		idempotenceScenarios(), fetchScenarios(), fetchSessionScenarios(), listOffsetsScenarios(), deleteRecordsScenarios())
+		idempotenceScenarios(), fetchScenarios(), fetchSessionScenarios(), listOffsetsScenarios(), deleteRecordsScenarios(),
+		compactionScenarios())
 }
 
 // The parts of requests, under names short enough to list.

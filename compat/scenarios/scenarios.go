@@ -41,6 +41,7 @@ func All() []Scenario {
 func ReferenceSettings() map[string]string {
 	return map[string]string{
 		"group.initial.rebalance.delay.ms": "0",
+		"log.cleaner.backoff.ms":           "100",
 		// The check removes empty groups, at a moment that no script can foresee.
 		"offsets.retention.check.interval.ms": "86400000",
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestOttlaAnswersAsKafkaDid(t *testing.T) {
-	address := kafkatest.Start(t, kafkatest.Setting("ottla.fsync", "true"),
+	address := kafkatest.Start(t, kafkatest.Setting("ottla.fsync", "true"), kafkatest.Setting("log.cleaner.backoff.ms", "10"),
 		kafkatest.Setting("transaction.abort.timed.out.transaction.cleanup.interval.ms", "10")).Addr()
 	for _, sc := range All() {
 		t.Run(sc.Name, func(t *testing.T) {

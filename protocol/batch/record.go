@@ -102,6 +102,11 @@ func (c *Codecs) Walk(b Batch, visit func(Record) error) error {
 		return err
 	}
 	defer c.release(buffer)
+	return b.walk(data, visit)
+}
+
+// walk is Walk for b's records once they are uncompressed.
+func (b Batch) walk(data []byte, visit func(Record) error) error {
 	w := walker{data: data, baseTimestamp: b.int64At(atBaseTimestamp)}
 	var r Record
 	for i := range b.Count() {

@@ -79,6 +79,8 @@ type fetched struct {
 	diverged     bool
 	divergeEpoch protocol.LeaderEpoch
 	divergeEnd   protocol.Offset
+	// compaction is for followers alone.
+	compaction replica.CompactionState
 }
 
 func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRequest) conn.Reply {
@@ -237,6 +239,9 @@ func (p *fetched) read(req *kmsg.FetchRequest, maxBytes int64, atLeastOne bool, 
 	}
 	if err == nil && isFollower(req) && !arrived.IsZero() {
 		p.view.Fetched(follower, p.start, p.offset, arrived)
+	}
+	if isFollower(req) {
+		p.compaction = p.view.CompactionState()
 	}
 	p.withheld = p.records.Size == 0 && p.records.Available > 0 && maxBytes > 0
 	return err

@@ -71,6 +71,7 @@ func (p *fetched) response(req *kmsg.FetchRequest) kmsg.FetchResponseTopicPartit
 	} else if isFollower(req) && r.ErrorCode == kerr.OffsetOutOfRange.Code {
 		r.LogStartOffset = int64(p.view.Start) // saves the follower a ListOffsets request
 	}
+	p.compaction.AddTo(&r)
 	if p.nearer != nil {
 		r.PreferredReadReplica, r.AbortedTransactions = *p.nearer, nil
 	}

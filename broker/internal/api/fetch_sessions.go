@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -51,6 +52,7 @@ type sessionPartition struct {
 	topicName string
 	// What the client was last told.
 	highWatermark, start protocol.Offset
+	compaction           replica.CompactionState
 }
 
 // requestTargets lists each partition once; a repeat replaces the earlier values.
@@ -170,6 +172,7 @@ func (p *sessionPartition) tell(result *fetched) bool {
 	}
 	moved := p.highWatermark != result.view.HighWatermark || p.start != result.view.Start
 	p.highWatermark, p.start = result.view.HighWatermark, result.view.Start
+	moved, p.compaction = moved || p.compaction != result.compaction, result.compaction
 	return moved || result.diverged || result.nearer != nil || result.records.Size > 0
 }
 

@@ -11,5 +11,9 @@ func (s *Set) Config() *config.Config { return s.effective.Load() }
 // reconfigure takes on an image's dynamic settings, and reports whether they changed.
 func (s *Set) reconfigure(image *metadata.Image) bool {
 	next := s.Config().In(image)
-	return s.effective.Swap(next) != next
+	changed := s.effective.Swap(next) != next
+	if changed {
+		s.reconfigured.wake()
+	}
+	return changed
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
@@ -18,6 +19,8 @@ type following struct {
 	epoch   protocol.LeaderEpoch
 	retryAt time.Time
 	backoff time.Duration
+	// deletionsAtStart is the leader's DeletionsBelow when this log was last empty.
+	deletionsAtStart protocol.Offset
 }
 
 // A position is what a follower tells its leader of one partition.
@@ -58,7 +61,12 @@ func (f *following) apply(at position, answer *kmsg.FetchResponseTopicPartition)
 		}
 		return f.cut(f.log.Truncate, end)
 	}
-	if err := f.copy(at, answer.RecordBatches); err != nil {
+	compaction := compactionStateOf(answer)
+	if f.missesDeletions(at, compaction.Compacted) {
+		f.set.logger.Warn("copying a replica anew, since its leader has compacted away deletions that it never saw", "topic_id", f.id.Topic, "partition", f.id.Index)
+		return f.cut(f.log.Reset, leaderStart)
+	}
+	if err := f.copy(at, answer.RecordBatches, compaction.Compacted); err != nil {
 		return err
 	}
 	offsets, err := f.log.Offsets()
@@ -66,6 +74,7 @@ func (f *following) apply(at position, answer *kmsg.FetchResponseTopicPartition)
 	current := f.checkEpoch(f.epoch) == nil
 	if current {
 		f.raiseWatermark(min(protocol.Offset(answer.HighWatermark), offsets.End))
+		f.replicated = compaction.Replicated
 	}
 	f.mu.Unlock()
 	if err == nil && current && leaderStart > offsets.Start {
@@ -74,7 +83,7 @@ func (f *following) apply(at position, answer *kmsg.FetchResponseTopicPartition)
 	return err
 }
 
-func (f *following) copy(at position, records []byte) error {
+func (f *following) copy(at position, records []byte, leader logdir.Compacted) error {
 	if len(records) < batch.HeaderSize {
 		return nil
 	}
@@ -83,6 +92,9 @@ func (f *following) copy(at position, records []byte) error {
 		if err := f.cut(f.log.Reset, base); err != nil {
 			return err
 		}
+	}
+	if err := f.log.Inherit(leader, f.epoch); err != nil {
+		return err
 	}
 	f.mu.Lock()
 	rolling := f.settings.rolling
@@ -96,6 +108,6 @@ func (f *following) cut(change func(protocol.Offset, protocol.LeaderEpoch) error
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	offsets, _ := f.log.Offsets()
-	f.watermark.offset = min(f.watermark.offset, offsets.End)
+	f.watermark.offset, f.replicated = min(f.watermark.offset, offsets.End), min(f.replicated, offsets.End)
 	return err
 }

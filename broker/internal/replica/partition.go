@@ -54,6 +54,8 @@ type Partition struct {
 	state     metadata.Partition
 	watermark Watermark
 	deleted   bool
+	// replicated is where the shortest replica ends, as a follower was last told.
+	replicated protocol.Offset
 	// leadership is nil unless this broker leads.
 	leadership *leadership
 }

@@ -39,6 +39,8 @@ type Set struct {
 	logger     *slog.Logger
 	codecs     batch.Codecs
 
+	reconfigured Waker // ends the cleaner's pause, which may have become shorter
+
 	buffers sync.Pool // of *[]byte, for fetchers
 
 	// Partitions with an ISR to propose, with an offline log, and with one to copy anew.
@@ -86,7 +88,8 @@ func Start(parts Parts) (*Set, error) {
 		dir: parts.Dir, hooks: parts.Hooks, logger: parts.Logger,
 		buffers:   sync.Pool{New: func() any { return new([]byte) }},
 		proposing: newBacklog(), damaged: newBacklog(), discarded: newBacklog(), fetchers: map[int32]*fetcher{},
-		begun: make(chan struct{}), running: ctx, stop: stop, partitions: map[protocol.PartitionID]*Partition{},
+		reconfigured: NewWaker(),
+		begun:        make(chan struct{}), running: ctx, stop: stop, partitions: map[protocol.PartitionID]*Partition{},
 	}
 	s.applied.Store(&applied{superseded: make(chan struct{})})
 	s.effective.Store(s.config)
@@ -104,6 +107,7 @@ func Start(parts Parts) (*Set, error) {
 	}
 	s.workers.Go(func() { s.follow(ctx) })
 	s.workers.Go(func() { s.enforceRetention(ctx) })
+	s.workers.Go(func() { s.compactLogs(ctx) })
 	return s, nil
 }
 
