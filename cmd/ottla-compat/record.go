@@ -3,64 +3,114 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ottla/ottla/compat"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/tools"
 	"github.com/ottla/ottla/testing/reference"
 )
 
-const scenariosDir = "compat/scenarios"
+const (
+	scenariosDir = "compat/scenarios"
+	toolsDir     = "compat/tools"
+)
 
 func newRecordCommand() *cobra.Command {
-	var pattern, bootstrap string
+	var scenario, tool, bootstrap string
 	cmd := &cobra.Command{
 		Use:   "record",
 		Short: "Record Apache Kafka's transcripts, and Ottla's where it differs on purpose",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			chosen, err := chooseScenarios(pattern)
-			if err != nil {
-				return err
-			}
 			checkout, err := findCheckout()
 			if err != nil {
 				return err
 			}
-			dir := filepath.Join(checkout, scenariosDir)
-			return withBoth(cmd, bootstrap, func(kafka, ottla *compat.Target) (err error) {
-				for _, sc := range chosen {
-					if failure := errors.Join(
-						sc.Record(cmd.Context(), kafka.Bootstrap, scenarios.Kafka, dir),
-						sc.Record(cmd.Context(), ottla.Bootstrap, scenarios.Ottla, dir),
-					); failure != nil {
-						err = errors.Join(err, fmt.Errorf("%s: %w", sc.Name, failure))
-					}
-				}
-				return err
-			})
+			chose := cmd.Flags().Changed
+			if chose("scenario") || !chose("tool") {
+				err = recordScenarios(cmd, scenario, bootstrap, filepath.Join(checkout, scenariosDir))
+			}
+			if chose("tool") || !chose("scenario") {
+				err = errors.Join(err, recordTools(cmd, tool, bootstrap, filepath.Join(checkout, toolsDir)))
+			}
+			return err
 		},
 	}
-	cmd.Flags().StringVar(&pattern, "scenario", "", "record only the scenarios whose names match this `regexp`")
+	cmd.Flags().StringVar(&scenario, "scenario", "", "record only the scenarios whose names match this `regexp`")
+	cmd.Flags().StringVar(&tool, "tool", "", "record only the scripts of Kafka's tools whose names match this `regexp`")
 	addKafkaFlag(cmd, &bootstrap)
 	return cmd
+}
+
+func recordScenarios(cmd *cobra.Command, pattern, bootstrap, dir string) error {
+	chosen, err := chooseScenarios(pattern)
+	if err != nil {
+		return err
+	}
+	return withBoth(cmd, bootstrap, func(kafka, ottla *compat.Target) (err error) {
+		for _, sc := range chosen {
+			if failure := errors.Join(
+				sc.Record(cmd.Context(), kafka.Bootstrap, scenarios.Kafka, dir),
+				sc.Record(cmd.Context(), ottla.Bootstrap, scenarios.Ottla, dir),
+			); failure != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", sc.Name, failure))
+			}
+		}
+		return err
+	})
+}
+
+// recordTools starts a cluster of its own for the scripts that need three brokers.
+func recordTools(cmd *cobra.Command, pattern, bootstrap, dir string) error {
+	chosen, err := choose("tool", pattern, tools.All(), func(sc tools.Script) string { return sc.Name })
+	bySize := map[int][]tools.Script{}
+	for _, sc := range chosen {
+		size := max(sc.Brokers, 1)
+		bySize[size] = append(bySize[size], sc)
+	}
+	for _, size := range slices.Sorted(maps.Keys(bySize)) {
+		if size > 1 {
+			bootstrap = ""
+		}
+		kafka, startErr := referenceKafka(cmd, bootstrap, size)
+		if startErr != nil {
+			return errors.Join(err, startErr)
+		}
+		for _, sc := range bySize[size] {
+			err = errors.Join(err, sc.Record(cmd.Context(), kafka.Target, dir))
+		}
+		err = errors.Join(err, kafka.Close())
+	}
+	return err
 }
 
 func addKafkaFlag(cmd *cobra.Command, bootstrap *string) {
 	cmd.Flags().StringVar(bootstrap, "kafka-server", "", "use the throwaway Kafka at `HOST:PORT`, as \"ottla-compat kafka\" runs, and start none")
 }
 
-// withBoth runs do beside Ottla and Kafka, which it starts unless it has its address.
-func withBoth(cmd *cobra.Command, bootstrap string, do func(kafka, ottla *compat.Target) error) (err error) {
-	kafka := compat.External(bootstrap)
+// referenceKafka starts Kafka, unless it has its address.
+func referenceKafka(cmd *cobra.Command, bootstrap string, brokers int) (*compat.Target, error) {
 	if bootstrap == "" {
-		if kafka, err = compat.StartKafka(cmd.Context(), 1); err != nil {
-			return err
-		}
-	} else if err := scenarios.CheckReference(cmd.Context(), bootstrap); err != nil {
-		return fmt.Errorf("--kafka-server: %s does not answer as Apache Kafka %s: %w", bootstrap, reference.Version, err)
+		return compat.StartKafka(cmd.Context(), brokers)
+	}
+	if err := scenarios.CheckReference(cmd.Context(), bootstrap); err != nil {
+		return nil, fmt.Errorf("--kafka-server: %s does not answer as Apache Kafka %s: %w", bootstrap, reference.Version, err)
+	}
+	kafka := compat.External(bootstrap)
+	kafka.Broker = scenarios.Kafka
+	return kafka, nil
+}
+
+// withBoth runs do beside Ottla and Kafka.
+func withBoth(cmd *cobra.Command, bootstrap string, do func(kafka, ottla *compat.Target) error) (err error) {
+	kafka, err := referenceKafka(cmd, bootstrap, 1)
+	if err != nil {
+		return err
 	}
 	defer func() { err = errors.Join(err, kafka.Close()) }()
 	ottla, err := compat.StartOttla(cmd.Context(), 1, cmd.ErrOrStderr())

@@ -1,6 +1,9 @@
 package main
 
-import "github.com/ottla/ottla/compat/check"
+import (
+	"github.com/ottla/ottla/compat/check"
+	"github.com/ottla/ottla/compat/tools"
+)
 
 // A sectionFlag chooses among the named checks of one section.
 type sectionFlag struct {
@@ -11,5 +14,7 @@ type sectionFlag struct {
 
 // sectionFlags are in the order in which the sections run.
 func sectionFlags() []sectionFlag {
-	return []sectionFlag{}
+	return []sectionFlag{
+		{flag: "tool", what: "scripts of Kafka's tools", title: "Kafka's tools", all: tools.Checks()},
+	}
 }

@@ -39,6 +39,9 @@ func (s *Session) Group(name string) string {
 	return s.prefix + name
 }
 
+// Prefix starts the names of the session's topics and groups.
+func (s *Session) Prefix() string { return s.prefix }
+
 // Owns reports whether a topic or a group is the session's own.
 func (s *Session) Owns(name string) bool { return strings.HasPrefix(name, s.prefix) }
 
