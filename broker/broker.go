@@ -160,7 +160,6 @@ func (b *Broker) startReplicas(context.Context) (err error) {
 		CommitTimeout:                 cfg.OffsetsCommitTimeout,
 		MaxSize:                       cfg.GroupMaxSize,
 		OffsetMetadataMaxBytes:        cfg.OffsetMetadataMaxBytes,
-		MaxBatchBytes:                 cfg.Topic(nil, 1).MaxMessageBytes,
 		TopicID:                       b.topicID,
 		Logger:                        b.options.Logger,
 	})

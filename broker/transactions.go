@@ -18,7 +18,6 @@ func (b *Broker) openTransactions() {
 		TimeoutCheckInterval:    cfg.TimeoutCheckInterval,
 		IDExpiration:            cfg.IDExpiration,
 		ExpirationCheckInterval: cfg.ExpirationCheckInterval,
-		MaxBatchBytes:           b.config.Topic(nil, 1).MaxMessageBytes,
 		Version:                 func() txn.Version { return txn.Version(b.controller.Image().FeatureLevel(metadata.TransactionVersion)) },
 		ProducerIDs:             parts.ProducerIDs,
 		Logger:                  b.options.Logger,

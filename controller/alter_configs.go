@@ -128,15 +128,6 @@ func (c *Controller) followConfigs(image *metadata.Image, records []metadata.Rec
 // their values, the high watermark holds still.
 func (r *revision) followPolicy(topic *metadata.Topic) {
 	for _, index := range topic.Indexes() {
-		r.change(topic, index, func(e *edit) {
-			if len(e.ISR) >= e.MinISR || len(e.ISR) < r.policyOf(topic, e.ReplicationFactor()).MinISR {
-				return
-			}
-			// The watermark is about to move on without the survivors.
-			e.Survivors = slices.Clone(e.Survivors)
-			for i := range e.Survivors {
-				e.Survivors[i].Last = false
-			}
-		})
+		r.change(topic, index, func(*edit) {})
 	}
 }

@@ -159,6 +159,9 @@ func (r *revision) settle(topic *metadata.Topic, old metadata.Partition, e *edit
 	e.Survivors = keep(e.Survivors, func(s metadata.Survivor) bool {
 		return slices.Contains(e.Replicas, s.Broker) && !slices.Contains(e.ISR, s.Broker)
 	})
+	for i := range e.Survivors { // a lower minimum lets the watermark move on without them
+		e.Survivors[i].Last = e.Survivors[i].Last && len(e.ISR) < e.MinISR
+	}
 }
 
 // maybeFinishReassignment drops the old replicas once the new ones can do without them.

@@ -85,6 +85,9 @@ func (s *story) tell(event string) {
 				change.ISR = append(change.ISR, Life{id, broker.Epoch - int64(strings.Count(verb, "predecessor"))})
 			}
 			(&isrCall{Life{ID: p.Leader}, []ISRChange{change}}).apply(r)
+		case "minimum":
+			s.policy.MinISR = int(id)
+			r.followPolicy(s.image.TopicByID(storyID.Topic))
 		case "prefer":
 			r.preferLeaders()
 		default:
@@ -118,6 +121,10 @@ func TestElections(t *testing.T) {
 		"a sole replica always leads":                 {safe, []int32{1}, "wipe 1, unfence 1", "1 [1] []"},
 		"a fenced follower is not let in":             {safe, three, "fence 3, add 3", "1 [1 2] []"},
 		"nor one on its predecessor's progress":       {safe, three, "restart 3, unfence 3, add-predecessor 3", "1 [1 2] []"},
+		"a lower minimum can end eligibility":         {safe, three, "drop 3, drop 2, minimum 1, fence 1", "-1 [] [1]"},
+		"but not while nothing is committed":          {Policy{MinISR: 3}, three, "drop 3, drop 2, minimum 2, fence 1", "2 [2] [1 3]"},
+		"and it outdates those that lost writes":      {safe, three, "drop 3, crash 2 0 5, unfence 2, minimum 1, wipe 1", "-1 [] []"},
+		"a higher minimum starts eligibility":         {Policy{MinISR: 1}, three, "drop 3, minimum 2, drop 2, fence 1", "2 [2] [1]"},
 		"a damaged leader gives way":                  {safe, three, "drop 3, damage 1", "2 [2] []"},
 		"unless it is the only one":                   {Policy{MinISR: 1}, three, "drop 3, drop 2, damage 1", "1 [1] []"},
 	} {
@@ -148,7 +155,7 @@ func TestOnlyACompleteReplicaIsEverElected(t *testing.T) {
 		s := newStory(Policy{MinISR: rapid.IntRange(1, 3).Draw(t, "min ISR")}, 1, 2, 3)
 		complete := []int32{1, 2, 3}
 		for range 40 {
-			verb := rapid.SampledFrom([]string{"fence", "unfence", "unfence", "restart", "wipe", "damage", "add", "add", "drop", "prefer"}).Draw(t, "verb")
+			verb := rapid.SampledFrom([]string{"fence", "unfence", "unfence", "restart", "wipe", "damage", "add", "add", "drop", "prefer", "minimum"}).Draw(t, "verb")
 			id, before := rapid.Int32Range(1, 3).Draw(t, "broker"), *s.partition()
 			if verb == "damage" && !CanDoWithout(&before, id) || (verb == "add" || verb == "drop") && before.Leader == metadata.NoLeader {
 				continue

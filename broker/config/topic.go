@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/protocol"
+	"github.com/ottla/ottla/protocol/batch"
 )
 
 const minISR = "min.insync.replicas"
@@ -18,6 +19,7 @@ const minISR = "min.insync.replicas"
 type Topic struct {
 	Delete, Compact      bool // cleanup.policy
 	Compression          string
+	CompressionLevels    batch.Levels
 	LogAppendTime        bool
 	TimestampBeforeMaxMs int64
 	TimestampAfterMaxMs  int64
@@ -50,11 +52,13 @@ func (c *Config) Topic(overrides map[string]string, replicas int) Topic {
 	view := c.ForReplicas(replicas)
 	text := func(name string) string { return view.topicValue(topicDefinitions[name], overrides) }
 	number := func(name string) int64 { return toNumber(text(name)) }
+	level := func(codec string) int { return int(number("compression." + codec + ".level")) }
 	policy := splitList(text("cleanup.policy"))
 	t := Topic{
 		Delete:               slices.Contains(policy, "delete"),
 		Compact:              slices.Contains(policy, "compact"),
 		Compression:          text("compression.type"),
+		CompressionLevels:    batch.Levels{Gzip: level("gzip"), LZ4: level("lz4"), Zstd: level("zstd")},
 		LogAppendTime:        text("message.timestamp.type") == "LogAppendTime",
 		TimestampBeforeMaxMs: number("message.timestamp.before.max.ms"),
 		TimestampAfterMaxMs:  number("message.timestamp.after.max.ms"),

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/protocol"
+	"github.com/ottla/ottla/protocol/batch"
 )
 
 func overrides(text string) map[string]string {
@@ -29,6 +30,7 @@ func TestTopicTakesOverridesThenTheBrokersDefaults(t *testing.T) {
 		TimestampBeforeMaxMs: math.MaxInt64, TimestampAfterMaxMs: 3_600_000, MaxMessageBytes: 6, MaxRecordBytes: 2147483639, MinISR: 1,
 		SegmentBytes: 100, SegmentMs: 10_800_000, RetentionMs: 120_000, RetentionBytes: -1,
 		MinDirtyRatio: 0.5, MaxCompactionLagMs: math.MaxInt64, DeleteRetentionMs: 86_400_000,
+		CompressionLevels: batch.Levels{Gzip: -1, LZ4: 9, Zstd: 3},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

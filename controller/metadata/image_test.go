@@ -188,3 +188,26 @@ func TestUnreadableDataIsRefused(t *testing.T) {
 		refused(whole[:i], "damaged")
 	}
 }
+
+func TestConfigsAndFeaturesAreStored(t *testing.T) {
+	const entry = `{"base":1,"records":[{"setTopicConfigs":{"topic":"AAAAAAAAAAAAAAAAAAAAAQ","configs":{"t":"1"}}},` +
+		`{"setBrokerConfigs":{"broker":-1,"configs":{"all":"2"}}},{"setBrokerConfigs":{"broker":0,"configs":{"one":"3"}}},` +
+		`{"setFeatureLevels":{"transaction.version":0}}]}`
+	decoded, err := DecodeEntry(seal(2, []byte(entry)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	before := apply(t, &Image{}, create("a", 1, 1))
+	after := apply(t, before, decoded.Records...)
+	restored, err := Restore(after.Snapshot())
+	if err != nil {
+		t.Fatal(err)
+	}
+	const set = "map[t:1] map[all:2] map[one:3] 0"
+	for image, want := range map[*Image]string{before: "map[] map[] map[] 2", after: set, restored: set} {
+		got := fmt.Sprint(image.Topic("a").Configs, image.BrokerConfigs(AllBrokers), image.BrokerConfigs(0), image.FeatureLevel(TransactionVersion))
+		if got != want {
+			t.Errorf("version %d has %s, want %s", image.Version, got, want)
+		}
+	}
+}

@@ -54,7 +54,9 @@ func fieldSize(field []byte) int { return kbin.VarintLen(int32(len(field))) + le
 
 // Rewrite returns a copy of b in the given codec, with its records numbered
 // from 0 without gaps.
-func (c *Codecs) Rewrite(b Batch, codec Codec) (Batch, error) {
+func (c *Codecs) Rewrite(b Batch, codec Codec) (Batch, error) { return c.rewriteAt(b, codec, Levels{}) }
+
+func (c *Codecs) rewriteAt(b Batch, codec Codec, levels Levels) (Batch, error) {
 	var records []byte
 	var count int32
 	err := c.Walk(b, func(r Record) error {
@@ -66,7 +68,7 @@ func (c *Codecs) Rewrite(b Batch, codec Codec) (Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	rewritten, err := c.compress(codec, append(Batch(nil), b[:HeaderSize]...), records)
+	rewritten, err := c.compressAt(codec, levels, append(Batch(nil), b[:HeaderSize]...), records)
 	if err != nil {
 		return nil, err
 	}

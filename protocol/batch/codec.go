@@ -53,7 +53,10 @@ var errTooLarge = errors.New("too large")
 // holds a channel, which must stay inside the synctest bubble that made it.
 type Codecs struct {
 	buffers, gzipReaders, lz4Readers, zstdDecoders sync.Pool
-	gzipWriters, lz4Writers, zstdEncoders          sync.Pool
+	// Encoders are pooled by their level.
+	gzipWriters  [gzip.BestCompression + 1]sync.Pool
+	lz4Writers   [lz4Depths + 1]sync.Pool
+	zstdEncoders [zstd.SpeedBestCompression + 1]sync.Pool
 }
 
 func take[T any](pool *sync.Pool, create func() *T) *T {
@@ -127,20 +130,27 @@ func readLimited(dst []byte, r io.Reader) ([]byte, error) {
 }
 
 func (c *Codecs) compress(codec Codec, dst, src []byte) ([]byte, error) {
+	return c.compressAt(codec, Levels{}, dst, src)
+}
+
+func (c *Codecs) compressAt(codec Codec, levels Levels, dst, src []byte) ([]byte, error) {
 	switch codec {
 	case Gzip:
-		w := take(&c.gzipWriters, func() *gzip.Writer { return gzip.NewWriter(nil) })
-		defer c.gzipWriters.Put(w)
+		level := levels.gzip()
+		w := take(&c.gzipWriters[level], func() *gzip.Writer { return newGzipWriter(level) })
+		defer c.gzipWriters[level].Put(w)
 		return writeThrough(w, dst, src)
 	case Snappy:
 		return encodeXerial(dst, src), nil
 	case LZ4:
-		w := take(&c.lz4Writers, newLZ4Writer)
-		defer c.lz4Writers.Put(w)
+		depth := levels.lz4()
+		w := take(&c.lz4Writers[depth], func() *lz4.Writer { return newLZ4Writer(depth) })
+		defer c.lz4Writers[depth].Put(w)
 		return writeThrough(w, dst, src)
 	case Zstd:
-		e := take(&c.zstdEncoders, newZstdEncoder)
-		defer c.zstdEncoders.Put(e)
+		level := levels.zstd()
+		e := take(&c.zstdEncoders[level], func() *zstd.Encoder { return newZstdEncoder(level) })
+		defer c.zstdEncoders[level].Put(e)
 		return e.EncodeAll(src, dst), nil
 	default:
 		return append(dst, src...), nil
@@ -160,20 +170,29 @@ func writeThrough(w compressor, dst, src []byte) ([]byte, error) {
 	return buffer.Bytes(), err
 }
 
-// The constructors below fail only on an invalid option, and theirs are constants.
+// The constructors below fail only on an invalid option, and theirs are constants or come from Levels.
 
 func newZstdDecoder() *zstd.Decoder {
 	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxDecompressedBytes))
 	return d
 }
 
-func newZstdEncoder() *zstd.Encoder {
-	e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
+func newGzipWriter(level int) *gzip.Writer {
+	w, _ := gzip.NewWriterLevel(nil, level)
+	return w
+}
+
+func newZstdEncoder(level zstd.EncoderLevel) *zstd.Encoder {
+	e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(level))
 	return e
 }
 
-func newLZ4Writer() *lz4.Writer {
+func newLZ4Writer(depth int) *lz4.Writer {
+	level := lz4.Fast
+	if depth > 0 {
+		level = lz4.Level1 << (depth - 1)
+	}
 	w := lz4.NewWriter(nil)
-	_ = w.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false))
+	_ = w.Apply(lz4.BlockSizeOption(lz4.Block64Kb), lz4.ChecksumOption(false), lz4.CompressionLevelOption(level))
 	return w
 }

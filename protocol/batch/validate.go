@@ -20,6 +20,7 @@ type Rules struct {
 	// Compression is the topic's compression.type. A value that names no codec
 	// keeps the producer's.
 	Compression   string
+	Levels        Levels
 	LogAppendTime bool
 	// BeforeMaxMs and AfterMaxMs bound a record's time around the broker's.
 	BeforeMaxMs, AfterMaxMs int64
@@ -74,7 +75,7 @@ func (c *Codecs) Validate(b Batch, rules *Rules, nowMs int64) (Batch, error) {
 	}
 	// This comes first, so that records keep their own times below a LogAppendTime.
 	if !numbered || codec != b.Codec() {
-		if b, err = c.Rewrite(b, codec); err != nil {
+		if b, err = c.rewriteAt(b, codec, rules.Levels); err != nil {
 			return nil, err
 		}
 	}

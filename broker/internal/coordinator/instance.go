@@ -108,7 +108,7 @@ func (in *instance[S]) step(op func(S, *Step)) {
 		return
 	}
 	defer in.endTurn()
-	step := NewStep(time.Now(), &in.agenda, in.runtime.config.MaxBatchBytes)
+	step := NewStep(time.Now(), &in.agenda, in.leadership.log.MaxBatchBytes())
 	op(in.shard, step)
 	err := step.failed
 	if err == nil {

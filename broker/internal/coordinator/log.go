@@ -20,6 +20,9 @@ type Log interface {
 	// MESSAGE_TOO_LARGE and NOT_ENOUGH_REPLICAS.
 	Append(b batch.Batch) (end protocol.Offset, err error)
 
+	// MaxBatchBytes is the largest batch that the topic takes now.
+	MaxBatchBytes() int
+
 	// AwaitCommit waits until the high watermark reaches end. It may be called
 	// at the same time as Append.
 	AwaitCommit(ctx context.Context, end protocol.Offset) error

@@ -12,7 +12,6 @@ import (
 // Config holds the settings of a [Runtime].
 type Config struct {
 	CommitTimeout time.Duration // how long a reply waits for the log to commit
-	MaxBatchBytes int           // the largest batch that the internal topic takes
 	Logger        *slog.Logger
 }
 

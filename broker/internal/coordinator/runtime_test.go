@@ -67,6 +67,8 @@ func (l *memoryLog) Append(b batch.Batch) (protocol.Offset, error) {
 	return l.end, nil
 }
 
+func (*memoryLog) MaxBatchBytes() int { return 1000 }
+
 func (l *memoryLog) AwaitCommit(ctx context.Context, end protocol.Offset) error {
 	for {
 		l.mu.Lock()
@@ -118,7 +120,7 @@ const commitTimeout = 5 * time.Second
 func scenario(t *testing.T, test func(fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		config := Config{CommitTimeout: commitTimeout, MaxBatchBytes: 1000, Logger: slog.New(slog.DiscardHandler)}
+		config := Config{CommitTimeout: commitTimeout, Logger: slog.New(slog.DiscardHandler)}
 		f := fixture{t, new(memoryLog), New(config, func() *notebook { return new(notebook) })}
 		defer f.runtime.Close()
 		f.log.commit()

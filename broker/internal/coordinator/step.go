@@ -41,6 +41,9 @@ func NewStep(now time.Time, agenda *Agenda, maxBatchBytes int) *Step {
 	return &Step{Now: now, agenda: agenda, maxBatchBytes: maxBatchBytes}
 }
 
+// MaxBatchBytes is the most that one Write may come to.
+func (s *Step) MaxBatchBytes() int { return s.maxBatchBytes }
+
 // Write stores records as one batch, so that a crash keeps all or none. If they
 // are too large for that it stores nothing and returns the client's error; the
 // shard must then leave its state as it was. Refusing here, and not in the log,

@@ -1,7 +1,6 @@
 package group
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -15,10 +14,7 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
-// defaultMaxBatchBytes is the default of message.max.bytes.
-const defaultMaxBatchBytes = 1<<20 + 12
-
-// Config holds the coordinator's settings. Only MaxBatchBytes may be left out.
+// Config holds the coordinator's settings.
 type Config struct {
 	MinSessionTimeout             time.Duration // group.min.session.timeout.ms
 	MaxSessionTimeout             time.Duration // group.max.session.timeout.ms
@@ -28,7 +24,6 @@ type Config struct {
 	CommitTimeout                 time.Duration // offsets.commit.timeout.ms
 	MaxSize                       int           // group.max.size
 	OffsetMetadataMaxBytes        int           // offset.metadata.max.bytes
-	MaxBatchBytes                 int           // the largest batch that __consumer_offsets takes
 
 	// TopicID returns the id of the topic that has this name now. It must not
 	// block, and is called concurrently.
@@ -51,7 +46,6 @@ func New(config Config) *Coordinator {
 	c := &Coordinator{config: config}
 	c.runtime = coordinator.New(coordinator.Config{
 		CommitTimeout: config.CommitTimeout,
-		MaxBatchBytes: cmp.Or(config.MaxBatchBytes, defaultMaxBatchBytes),
 		Logger:        config.Logger.With("topic", protocol.ConsumerOffsetsTopic),
 	}, func() *shard { return newShard(&c.config, uuid.NewString) })
 	return c

@@ -22,6 +22,7 @@ type instantLog struct {
 }
 
 func (*instantLog) Replay(context.Context, func(batch.Batch) error) error { return nil }
+func (*instantLog) MaxBatchBytes() int                                    { return 1 << 20 }
 func (*instantLog) AwaitCommit(context.Context, protocol.Offset) error    { return nil }
 
 func (l *instantLog) Append(b batch.Batch) (protocol.Offset, error) {

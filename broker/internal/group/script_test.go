@@ -33,14 +33,15 @@ import (
 //	describe, list, delete, restart, wait DURATION, config
 //	create-topic NAME, delete-topic NAME
 type script struct {
-	config  Config
-	topics  map[string]protocol.UUID
-	serial  int // numbers members and topics
-	now     time.Time
-	agenda  *coordinator.Agenda
-	shard   *shard
-	log     []batch.Batch
-	waiting int // requests without a reply
+	config        Config
+	maxBatchBytes int
+	topics        map[string]protocol.UUID
+	serial        int // numbers members and topics
+	now           time.Time
+	agenda        *coordinator.Agenda
+	shard         *shard
+	log           []batch.Batch
+	waiting       int // requests without a reply
 
 	stored, said []string // by the current step
 	out          []string
@@ -48,12 +49,12 @@ type script struct {
 
 func newScript() *script {
 	s := &script{topics: map[string]protocol.UUID{"t": {0, 1}, "u": {0, 2}}, now: time.UnixMilli(1e12)}
+	s.maxBatchBytes = 1 << 20
 	s.config = Config{
 		OffsetsRetention:              time.Hour,
 		OffsetsRetentionCheckInterval: 10 * time.Minute,
 		MaxSize:                       math.MaxInt32,
 		OffsetMetadataMaxBytes:        8,
-		MaxBatchBytes:                 defaultMaxBatchBytes,
 		TopicID:                       func(name string) (protocol.UUID, bool) { id, ok := s.topics[name]; return id, ok },
 		Logger:                        slog.New(slog.DiscardHandler),
 	}
@@ -105,7 +106,7 @@ func (s *script) run(line string) []string {
 	switch fields[0] {
 	case "config":
 		s.config.MaxSize = must(strconv.Atoi(c.option("max-size", strconv.Itoa(s.config.MaxSize))))
-		s.config.MaxBatchBytes = must(strconv.Atoi(c.option("max-batch", strconv.Itoa(s.config.MaxBatchBytes))))
+		s.maxBatchBytes = must(strconv.Atoi(c.option("max-batch", strconv.Itoa(s.maxBatchBytes))))
 		s.config.InitialRebalanceDelay = must(time.ParseDuration(c.option("initial-delay", "0")))
 	case "wait":
 		s.wait(must(time.ParseDuration(c.words[0])))
@@ -282,7 +283,7 @@ func (s *script) sayEach(errs []error, err error) {
 // step prints records before replies, which is the order the runtime keeps.
 func (s *script) step(prefix string, op func(*coordinator.Step)) {
 	s.stored, s.said = nil, nil
-	step := coordinator.NewStep(s.now, s.agenda, s.config.MaxBatchBytes)
+	step := coordinator.NewStep(s.now, s.agenda, s.maxBatchBytes)
 	op(step)
 	batches := step.Finish()
 	s.log = append(s.log, batches...)

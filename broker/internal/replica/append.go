@@ -35,7 +35,7 @@ func (l *Leader) Append(b batch.Batch) (protocol.Offset, error) {
 
 // AppendGuarded is Append for a batch that is written within a producer's transaction.
 func (l *Leader) AppendGuarded(b batch.Batch, guard logdir.Guard) (protocol.Offset, error) {
-	if len(b) > l.settings.MaxMessageBytes {
+	if len(b) > l.MaxBatchBytes() {
 		return 0, kerr.MessageTooLarge
 	}
 	if err := l.checkISR(); err != nil {
@@ -46,7 +46,7 @@ func (l *Leader) AppendGuarded(b batch.Batch, guard logdir.Guard) (protocol.Offs
 }
 
 func (l *Leader) append(b batch.Batch, guard logdir.Guard, nowMs int64) (logdir.Appended, error) {
-	appended, err := l.partition.log.AppendGuarded(b, guard, l.Epoch, l.settings.rolling, nowMs)
+	appended, err := l.partition.log.AppendGuarded(b, guard, l.Epoch, l.partition.currentSettings().rolling, nowMs)
 	if err == nil {
 		l.partition.advance()
 	}

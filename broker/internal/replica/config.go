@@ -17,3 +17,13 @@ func (s *Set) reconfigure(image *metadata.Image) bool {
 	}
 	return changed
 }
+
+// currentSettings is for whoever outlasts a view: a coordinator keeps its Leader for a whole epoch.
+func (p *Partition) currentSettings() *settings {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.settings
+}
+
+// MaxBatchBytes returns the topic's max.message.bytes as it is now.
+func (l *Leader) MaxBatchBytes() int { return l.partition.currentSettings().MaxMessageBytes }

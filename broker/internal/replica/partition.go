@@ -35,6 +35,7 @@ func newSettings(topic config.Topic) *settings {
 			MaxRecordBytes: topic.MaxRecordBytes,
 			RequireKey:     topic.Compact,
 			Compression:    topic.Compression,
+			Levels:         topic.CompressionLevels,
 			LogAppendTime:  topic.LogAppendTime,
 			BeforeMaxMs:    topic.TimestampBeforeMaxMs,
 			AfterMaxMs:     topic.TimestampAfterMaxMs,

@@ -11,7 +11,7 @@ import (
 // BeginVerification returns the guard to append a transactional batch with. If
 // that is pending, the transaction coordinator must confirm the claim first.
 func (l *Leader) BeginVerification(claim logdir.Claim) (logdir.Guard, error) {
-	if !claim.Adds && !l.partition.set.config.VerifyTransactions {
+	if !claim.Adds && !l.partition.set.Config().VerifyTransactions {
 		return logdir.Guard{}, nil
 	}
 	return l.partition.log.BeginVerification(claim, time.Now().UnixMilli())
@@ -23,7 +23,7 @@ func (l *Leader) AppendMarker(m batch.Marker) (protocol.Offset, error) {
 	if err := l.checkISR(); err != nil {
 		return 0, err
 	}
-	appended, err := l.partition.log.AppendMarker(m, l.Epoch, l.settings.rolling, time.Now().UnixMilli())
+	appended, err := l.partition.log.AppendMarker(m, l.Epoch, l.partition.currentSettings().rolling, time.Now().UnixMilli())
 	if err == nil {
 		l.partition.advance()
 	}

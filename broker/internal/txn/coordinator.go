@@ -23,7 +23,6 @@ type Config struct {
 	TimeoutCheckInterval    time.Duration // transaction.abort.timed.out.transaction.cleanup.interval.ms
 	IDExpiration            time.Duration // transactional.id.expiration.ms
 	ExpirationCheckInterval time.Duration // transaction.remove.expired.transaction.cleanup.interval.ms
-	MaxBatchBytes           int           // the largest batch that __transaction_state takes
 
 	// Version returns the cluster's transaction.version. It must not block.
 	Version     func() Version
@@ -46,7 +45,6 @@ type Coordinator struct {
 func New(config Config) *Coordinator {
 	return &Coordinator{config: config, started: make(chan struct{}), runtime: coordinator.New[*shard](coordinator.Config{
 		CommitTimeout: commitTimeout,
-		MaxBatchBytes: config.MaxBatchBytes,
 		Logger:        config.Logger.With("topic", protocol.TransactionStateTopic),
 	}, nil)}
 }

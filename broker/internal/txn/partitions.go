@@ -26,7 +26,7 @@ func (s *shard) add(step *coordinator.Step, p Producer, version Version, partiti
 		return nil
 	}
 	next.Partitions, next.version = Distinct(slices.Concat(e.Partitions, partitions)), version
-	if record := next.record(); len(record.Key)+len(record.Value)+recordHeadroom > s.config.MaxBatchBytes {
+	if record := next.record(); len(record.Key)+len(record.Value)+recordHeadroom > step.MaxBatchBytes() {
 		return protocol.Errorf(kerr.UnknownServerError, "%d partitions are too many for one transaction", len(next.Partitions))
 	}
 	s.store(step, next)

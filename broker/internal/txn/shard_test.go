@@ -166,7 +166,7 @@ func TestTheLargestTransactionCanEnd(t *testing.T) {
 	w.settle()
 	expect(t, ended, "102/0")
 	for _, b := range w.log {
-		if len(b) > w.config.MaxBatchBytes {
+		if len(b) > maxBatchBytes {
 			t.Fatalf("a batch has %d bytes", len(b))
 		}
 	}

@@ -34,12 +34,14 @@ type world struct {
 	idsErr  error
 }
 
+const maxBatchBytes = 1000
+
 func newWorld() *world {
 	w := &world{version: EpochBump, now: time.UnixMilli(1_000_000), nextID: 100}
 	w.onMark = func(t Transaction) { w.marked = append(w.marked, t) }
 	w.config = Config{
 		TimeoutCheckInterval: time.Second, IDExpiration: time.Hour, ExpirationCheckInterval: time.Minute,
-		MaxBatchBytes: 1000, Version: func() Version { return w.version },
+		Version: func() Version { return w.version },
 	}
 	w.failOver()
 	return w
@@ -67,7 +69,7 @@ func (w *world) failOver() {
 }
 
 func (w *world) step(op func(*coordinator.Step)) {
-	step := coordinator.NewStep(w.now, w.agenda, w.config.MaxBatchBytes)
+	step := coordinator.NewStep(w.now, w.agenda, maxBatchBytes)
 	op(step)
 	w.log = append(w.log, step.Finish()...)
 	w.tasks = append(w.tasks, step.Tasks()...)
