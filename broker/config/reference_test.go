@@ -39,7 +39,7 @@ func referenceTables() string {
 		inert        trait
 	}{
 		{"Broker settings", "The broker also takes each topic setting's default, under the name in the topic tables.", brokerSettings, 0},
-		{"Topic settings", "A client sets these when it creates a topic. Any other name is refused with INVALID_CONFIG.", topicSettings, 0},
+		{"Topic settings", "A client sets these when it creates a topic, or later. Any other name is refused with INVALID_CONFIG.", topicSettings, 0},
 		{"Topic settings without effect", "These are validated, stored and reported as on Kafka, and change nothing.", topicSettings, inert},
 		{"Broker settings without effect", "These are validated and reported, and change nothing.", brokerSettings, inert},
 	} {
@@ -67,5 +67,9 @@ func referenceRow(d *definition) string {
 	if len(d.synonyms) > 0 {
 		def += ", or the broker's `" + d.synonyms[0] + "`"
 	}
-	return fmt.Sprintf("| `%s` | %s | %s | %s |\n", d.name, allowed, def, d.doc)
+	doc := d.doc
+	if d.is(dynamic) && !d.is(bound) {
+		doc += " Dynamic."
+	}
+	return fmt.Sprintf("| `%s` | %s | %s | %s |\n", d.name, allowed, def, doc)
 }

@@ -7,7 +7,9 @@ import (
 
 func drawAdminOp(r *rand.Rand) Op {
 	topic := pick(r, "a", "b", "c", "c")
-	switch n := r.IntN(100); {
+	switch n := r.IntN(140); {
+	case n >= 100:
+		return drawConfigChange(r, topic)
 	case n < 35:
 		return drawNewTopic(r, topic)
 	case n < 55:
@@ -18,7 +20,7 @@ func drawAdminOp(r *rand.Rand) Op {
 		return drawGrowth(r, topic)
 	}
 	return DescribeConfigs{
-		V: versionIn(r, 1, 4), Resources: "topic:" + topic + pick(r, "", "", " topic:a", " topic:?", " broker:", " broker:x"),
+		V: versionIn(r, 1, 4), Resources: "topic:" + topic + pick(r, "", " topic:settings", " topic:settings", " topic:a", " topic:?", " broker:", " broker:x"),
 		Keys: pick(r, "", "cleanup.policy compression.type", "max.message.bytes nothing"), Synonyms: r.IntN(2) == 0,
 	}
 }
@@ -42,6 +44,27 @@ func drawTopicValidation(r *rand.Rand) Op {
 		op.Configs = append(op.Configs, drawTopicConfig(r))
 	}
 	return op
+}
+
+// drawConfigChange may do anything to the topic "settings", which holds no records.
+// On the others it leaves retention and compaction alone, which run by the clock.
+func drawConfigChange(r *rand.Rand, topic string) Op {
+	if r.IntN(3) == 0 {
+		return IncrementalAlterConfigs{V: versionIn(r, 0, 1), Resources: "topic:" + topic, Edits: []string{pick(r, "set ", "set ", "delete ") + pick(r,
+			"message.timestamp.type=LogAppendTime", "max.decompressed.message.bytes=50", "min.insync.replicas=2", "message.timestamp.before.max.ms=3600000")}}
+	}
+	resources, validate := "topic:settings"+pick(r, "", "", " topic:d", " topic:?"), r.IntN(5) == 0
+	var configs []string
+	for range r.IntN(3) {
+		configs = append(configs, drawTopicConfig(r))
+	}
+	if r.IntN(3) == 0 {
+		return AlterConfigs{V: versionIn(r, 0, 2), Resources: resources, Configs: configs, Validate: validate}
+	}
+	for i := range configs {
+		configs[i] = pick(r, "set ", "set ", "set ", "delete ", "append ", "subtract ") + configs[i]
+	}
+	return IncrementalAlterConfigs{V: versionIn(r, 0, 1), Resources: resources, Edits: configs, Validate: validate}
 }
 
 func drawTopicConfig(r *rand.Rand) string {

@@ -47,7 +47,7 @@ func Sequence(seed uint64, length int) []Op {
 	r := rand.New(rand.NewPCG(seed, 0))
 	// Each sequence leans its own way, so that some go deep into one area.
 	logShare, adminShare := pick(r, 10, 45, 85), pick(r, 3, 5, 12)
-	ops := firstOps(r)
+	ops := append(firstOps(r), LogTopic{Name: "settings", Partitions: 1})
 	for len(ops) < length {
 		switch n := r.IntN(100); {
 		case n < adminShare:
