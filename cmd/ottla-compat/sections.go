@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/ottla/ottla/compat/apps"
 	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/tools"
 )
@@ -16,5 +17,6 @@ type sectionFlag struct {
 func sectionFlags() []sectionFlag {
 	return []sectionFlag{
 		{flag: "tool", what: "scripts of Kafka's tools", title: "Kafka's tools", all: tools.Checks()},
+		{flag: "app", what: "applications", title: "Applications", all: apps.All()},
 	}
 }
