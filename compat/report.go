@@ -88,7 +88,8 @@ func (r *Report) matrix() string {
 		}
 		rows[len(rows)-1] = append(rows[len(rows)-1], cell)
 	}
-	return table(rows) + "\n`-`: the library lacks the feature. `†`, `refused`: Apache Kafka 4 refuses this old client's request.\n\n"
+	return table(rows) + "\n`-`: the library lacks the feature, or the check would leave a trace on your own broker. " +
+		"`†`, `refused`: Apache Kafka 4 refuses this old client's request.\n\n"
 }
 
 // exceptions explains what did not pass, apart from what the matrix says in full.
