@@ -67,6 +67,7 @@ func TestGoTestOutputKeepsSkipsAndUnfinishedTests(t *testing.T) {
 	got := parseGoTest([]byte(`{"Action":"start"}
 {"Action":"output","Test":"A","Output":"noise\n"} {"Action":"pass","Test":"A"}
 {"Action":"output","Test":"B","Output":"    b_test.go:1: needs X\n"} {"Action":"output","Test":"B","Output":"    b_test.go:2: deleting topic t\n"}
+{"Action":"output","Test":"B","Output":"[INFO] a client: noise\n"}
 {"Action":"output","Test":"B","Output":"--- SKIP: B\n"} {"Action":"skip","Test":"B"}
 {"Action":"output","Test":"C","Output":"panic: timed out\n"}`))
 	want := []Result{

@@ -79,10 +79,10 @@ func parseGoTest(output []byte) (results []Result) {
 }
 
 // skipReason is the last thing that a test logged, apart from what franz-go's
-// deferred calls log after a skip.
+// deferred calls log after a skip, and from what other tests' clients print meanwhile.
 func skipReason(log string) (reason string) {
 	for line := range strings.Lines(log) {
-		if !strings.Contains(line, ": deleting topic ") && !strings.Contains(line, " completed in ") {
+		if strings.Contains(line, "_test.go:") && !strings.Contains(line, ": deleting topic ") && !strings.Contains(line, " completed in ") {
 			_, reason, _ = strings.Cut(strings.TrimSpace(line), ": ")
 		}
 	}
