@@ -18,8 +18,9 @@ import (
 const (
 	// failoverTimeout covers the start of every client at once, and Kafka's slower election.
 	failoverTimeout = 4 * time.Minute
-	// failoverRecords last a minute at the programs' slow pace.
-	failoverRecords = 300
+	// failoverRecords last for failoverTimeout at the programs' slow pace, so
+	// that no producer finishes while another client is still starting.
+	failoverRecords = 1200
 	lastValue       = "end"
 )
 
