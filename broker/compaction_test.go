@@ -3,7 +3,9 @@ package broker_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,7 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker"
+	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/protocol/batch"
+	"github.com/ottla/ottla/testing/faultfs"
 	"github.com/ottla/ottla/testing/kafkatest"
 	"github.com/ottla/ottla/testing/wire"
 )
@@ -113,6 +118,68 @@ func TestAReplicaThatMissedADeletionIsCopiedAnew(t *testing.T) {
 	must(0, c.reassign(true, 1, 2, 4)) // it returns to a partition that it never knew it had lost
 	c.StartBrokers(4)
 	c.wantHeld(c.clean(4))
+}
+
+func TestEachCleaningIsLoggedAndFollowsAChangeOfSettings(t *testing.T) {
+	ctx, n, logged := patient(t), newNode(), lines(make(chan string, 100))
+	options := n.options(faultfs.New().Mount())
+	options.Logger = slog.New(slog.NewTextHandler(logged, nil))
+	b := must(broker.Start(ctx, must(config.Load([]config.Setting{
+		{Key: "listeners", Value: "PLAINTEXT://127.0.0.1:0"}, {Key: "log.cleaner.backoff.ms", Value: "3600000"}, {Key: "log.roll.ms", Value: "1"},
+	})), options))
+	t.Cleanup(func() { _ = b.Close() })
+	conn, admin := dial(t, addressOf(b)), kadm.NewClient(newClient(t, addressOf(b)))
+	for i := range int64(3) {
+		produce(t, conn, "t", 0, batch.Build(batch.Record{Timestamp: 10 * i, Key: []byte("k"), Value: fmt.Append(nil, i)}))
+	}
+	must(admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Name: "cleanup.policy", Value: new("compact")}}, "t"))
+	must(admin.AlterBrokerConfigs(ctx, []kadm.AlterConfig{{Name: "log.cleaner.backoff.ms", Value: new("1")}}))
+	for line := ""; !strings.Contains(line, "topic=t partition=0 bytes_before=140 bytes_after=70 duration="); {
+		select {
+		case line = <-logged:
+		case <-ctx.Done():
+			t.Fatal("no cleaning was logged")
+		}
+	}
+	if got := stored(t, conn, "t"); !slices.Equal(got, []string{"k=1", "k=2"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// lines passes on what a logger writes.
+type lines chan string
+
+func (l lines) Write(line []byte) (int, error) {
+	l <- string(line)
+	return len(line), nil
+}
+
+func TestTransactionsAreLoadedFromCompactedLogs(t *testing.T) {
+	ctx, cluster := patient(t), startDurable(t, 1, eagerCleaner(
+		kafkatest.Setting("offsets.topic.num.partitions", "1"), kafkatest.Setting("transaction.state.log.num.partitions", "1"))...)
+	conn := dial(t, cluster.Addr())
+	session := must(kgo.NewGroupTransactSession(kgo.SeedBrokers(cluster.Addr()), kgo.TransactionalID("x"), kgo.DefaultProduceTopic("t"),
+		kgo.ConsumerGroup("g"), kgo.ConsumeTopics("t"), kgo.MetadataMinAge(10*time.Millisecond)))
+	var rounds int
+	for ; rounds < 10 || len(stored(t, conn, "__transaction_state")) > rounds || len(stored(t, conn, "__consumer_offsets")) > rounds; rounds++ {
+		produce(t, conn, "t", 0, batch.Build(batch.Record{Timestamp: 1, Key: []byte("k")}))
+		must(0, session.PollFetches(ctx).Err())
+		must(0, session.Begin())
+		if !must(session.End(ctx, kgo.TryCommit)) {
+			t.Fatal("the transaction was aborted")
+		}
+	}
+	id, _, err := session.Client().ProducerID(ctx)
+	must(0, err)
+	session.Close()
+	cluster.Restart()
+	admin := kadm.NewClient(newClient(t, cluster.Addr()))
+	if got := must(admin.DescribeTransactions(ctx, "x"))["x"]; got.ProducerID != id || !strings.HasSuffix(got.State, "Commit") {
+		t.Errorf("got %+v, want producer %d", got, id)
+	}
+	if got, _ := must(admin.FetchOffsets(kadm.RequireStable(ctx), "g")).Lookup("t", 0); got.At != int64(rounds) {
+		t.Errorf("got %+v, want offset %d", got, rounds)
+	}
 }
 
 func TestCommittedOffsetsAreLoadedFromACompactedLog(t *testing.T) {

@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"pgregory.net/rapid"
 
+	"github.com/ottla/ottla/logdir/vfs"
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
@@ -219,6 +222,10 @@ func TestReadersGoOnWhileSegmentsAreSwapped(t *testing.T) {
 			return found != nil && found.Offset == 1, err
 		},
 		func() (bool, error) {
+			found, err := tb.log.FindMaxTime(&tb.codecs, 100)
+			return found != nil && found.Offset == 9, err
+		},
+		func() (bool, error) {
 			var batches int
 			err := tb.log.Scan(0, func(batch.Batch) error { batches++; return nil })
 			return batches == 6, err
@@ -230,6 +237,7 @@ func TestReadersGoOnWhileSegmentsAreSwapped(t *testing.T) {
 					t.Errorf("got %v, %v", ok, err)
 					return
 				}
+				runtime.Gosched()
 			}
 		})
 	}
@@ -269,6 +277,66 @@ func TestACleaningGivesWayToTruncationRetentionAndRemoval(t *testing.T) {
 			tb.close()
 		}
 	}
+}
+
+func TestTenTimesTheKeysTakeTenTimesTheIO(t *testing.T) {
+	cost := func(keys int) int64 {
+		tb := newTable(t)
+		defer tb.close()
+		for i := 0; i < 2*keys; i += 500 {
+			var list strings.Builder
+			for n := i; n < i+500; n++ {
+				fmt.Fprintf(&list, "%06d=%06d ", n%keys, n)
+			}
+			tb.put(list.String())
+		}
+		tb.seal()
+		tb.close()
+		counted := &countingFS{FS: tb.disk.Mount()}
+		tb.openOn(counted)
+		tb.rules.Stable = tb.offsets().End
+		// That memory holds 14,563 keys.
+		cleaned, err := tb.log.Compact(t.Context(), &tb.rules, Cleaner{MemoryBytes: 1 << 20, Codecs: &tb.codecs}, 0)
+		if err != nil || cleaned.BytesAfter != cleaned.BytesBefore/2 {
+			t.Fatalf("got %+v, %v", cleaned, err)
+		}
+		return counted.bytes.Load()
+	}
+	small, large := cost(15_000), cost(150_000)
+	if large > 12*small {
+		t.Errorf("%d bytes were read and written, and for ten times the keys %d", small, large)
+	}
+}
+
+// A countingFS adds up the bytes that are read and written.
+type countingFS struct {
+	vfs.FS
+	bytes atomic.Int64
+}
+
+type countingFile struct {
+	vfs.File
+	bytes *atomic.Int64
+}
+
+func (c *countingFS) Open(name string) (vfs.File, error) {
+	f, err := c.FS.Open(name)
+	return countingFile{f, &c.bytes}, err
+}
+
+func (c *countingFS) Create(name string) (vfs.File, error) {
+	f, err := c.FS.Create(name)
+	return countingFile{f, &c.bytes}, err
+}
+
+func (f countingFile) ReadAt(data []byte, at int64) (int, error) {
+	f.bytes.Add(int64(len(data)))
+	return f.File.ReadAt(data, at)
+}
+
+func (f countingFile) WriteAt(data []byte, at int64) (int, error) {
+	f.bytes.Add(int64(len(data)))
+	return f.File.WriteAt(data, at)
 }
 
 func TestCompactionKeepsEachKeysLastValue(t *testing.T) {

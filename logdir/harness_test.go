@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/ottla/ottla/logdir/vfs"
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 	"github.com/ottla/ottla/testing/faultfs"
@@ -80,8 +81,13 @@ func (r *rig) check(err error) {
 
 func (r *rig) open() {
 	r.t.Helper()
+	r.openOn(r.disk.Mount())
+}
+
+func (r *rig) openOn(fs vfs.FS) {
+	r.t.Helper()
 	var err error
-	r.dir, err = Open(r.disk.Mount(), r.options)
+	r.dir, err = Open(fs, r.options)
 	r.check(err)
 	if _, ok := r.dir.Identity(); !ok {
 		r.check(r.dir.SetIdentity(Identity{ClusterID: "c", NodeID: 1}))

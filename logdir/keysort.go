@@ -57,7 +57,9 @@ type run struct{ from, to int64 }
 const (
 	sortEntryBytes = 24
 	runHeaderBytes = 8 + 8 + 4 // rank, offset, key length
-	runBufferBytes = 16 << 10
+	// A run's buffer shrinks between these before a merge takes more than one step.
+	minRunBufferBytes = 4 << 10
+	maxRunBufferBytes = 64 << 10
 )
 
 func compareRanked(rankA, rankB uint64, offsetA, offsetB protocol.Offset) int {
@@ -91,7 +93,7 @@ func (s *keySorter) latest(yield func(keyed, error) bool) {
 	}
 	err := s.spill()
 	s.entries, s.keys = nil, nil
-	width := max(2, s.mergeBytes/(runBufferBytes+s.longestKey))
+	width := max(2, s.mergeBytes/(minRunBufferBytes+s.longestKey))
 	for err == nil && len(s.runs) > width {
 		err = s.writeRun(s.merged(s.runs[:width]))
 		s.runs = s.runs[width:]
@@ -160,7 +162,7 @@ func (s *keySorter) writeRun(sorted iter.Seq2[keyed, error]) error {
 	if n := len(s.runs); n > 0 {
 		r = run{s.runs[n-1].to, s.runs[n-1].to}
 	}
-	w := bufio.NewWriterSize(io.NewOffsetWriter(s.file, r.from), 4*runBufferBytes)
+	w := bufio.NewWriterSize(io.NewOffsetWriter(s.file, r.from), maxRunBufferBytes)
 	var data []byte
 	for k, err := range firstOfEachKey(sorted) {
 		if err != nil {
@@ -180,9 +182,10 @@ func (s *keySorter) writeRun(sorted iter.Seq2[keyed, error]) error {
 func (s *keySorter) merged(runs []run) iter.Seq2[keyed, error] {
 	return func(yield func(keyed, error) bool) {
 		var heads runHeap
+		bufferBytes := min(max(s.mergeBytes/len(runs)-s.longestKey, minRunBufferBytes), maxRunBufferBytes)
 		for _, r := range runs { // none is empty
 			size := r.to - r.from
-			head := &runReader{source: bufio.NewReaderSize(io.NewSectionReader(s.file, r.from, size), runBufferBytes), left: size}
+			head := &runReader{source: bufio.NewReaderSize(io.NewSectionReader(s.file, r.from, size), int(min(size, int64(bufferBytes)))), left: size}
 			if err := head.advance(); err != nil {
 				yield(keyed{}, err)
 				return

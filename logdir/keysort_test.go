@@ -15,7 +15,7 @@ func TestTheSorterFindsEachKeysLastOffsetWhateverCollides(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		fs, ranks := faultfs.New().Mount(), rapid.IntRange(1, 50).Draw(t, "ranks")
 		s := &keySorter{
-			fs: fs, scratch: "scratch", mergeBytes: rapid.IntRange(0, 5).Draw(t, "width") * runBufferBytes,
+			fs: fs, scratch: "scratch", mergeBytes: rapid.IntRange(0, 5).Draw(t, "width") * minRunBufferBytes,
 			entries: make([]sortEntry, 0, rapid.IntRange(1, 100).Draw(t, "entries")), keys: make([]byte, 0, rapid.IntRange(0, 400).Draw(t, "bytes")),
 		}
 		room, want, got := cap(s.entries), map[string]protocol.Offset{}, map[string]protocol.Offset{}

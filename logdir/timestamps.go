@@ -35,16 +35,18 @@ func (l *Log) FindTime(timestamp int64, codecs *batch.Codecs, maxRecordBytes int
 // Kafka, that may be a deleted record whose segment is still there.
 func (l *Log) FindMaxTime(codecs *batch.Codecs, maxRecordBytes int64) (*Found, error) {
 	l.mu.Lock()
-	latest, err := protocol.NoTimestamp, l.err
+	var v view
 	for _, s := range l.segments {
-		latest = max(latest, s.maxTimestamp)
+		if s.size > 0 && (v.size == 0 || s.maxTimestamp > v.maxTimestamp) {
+			v = view{*s, l.generation}
+		}
 	}
+	err := l.err
 	l.mu.Unlock()
-	v, ok := l.firstViewReaching(latest, 0)
-	if err != nil || !ok {
+	if err != nil || v.size == 0 {
 		return nil, err
 	}
-	found, _, err := l.findInView(&v, latest, 0, codecs, maxRecordBytes)
+	found, _, err := l.findInView(&v, v.maxTimestamp, 0, codecs, maxRecordBytes)
 	if found == nil && err == nil && l.replaced(&v) {
 		return l.FindMaxTime(codecs, maxRecordBytes)
 	}
