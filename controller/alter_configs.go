@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -60,21 +61,20 @@ func (c *Controller) alterConfigs(ctx context.Context, call *configCall) ([]verd
 	})
 }
 
-// alterTopicConfigs judges the configs before it looks for the topic, as Kafka does.
+// alterTopicConfigs checks in Kafka's order, which looks for the topic last.
 func (c *Controller) alterTopicConfigs(image *metadata.Image, change protocol.ConfigChange) ([]metadata.Record, error) {
-	if change.Name == "" {
-		return nil, protocol.Errorf(kerr.InvalidRequest, "a topic resource needs a name; the defaults of all topics are broker settings")
-	}
-	if err := ValidateTopicName(change.Name); err != nil {
-		return nil, err
-	}
 	var current map[string]string
 	topic := image.Topic(change.Name)
 	if topic != nil {
 		current = topic.Configs
 	}
 	configs, err := c.config.AlterConfigs(image, current, change)
-	switch {
+	if err != nil {
+		return nil, err
+	}
+	switch err := cmp.Or(ValidateTopicName(change.Name), c.config.ValidateTopicConfigs(image, configs)); {
+	case change.Name == "":
+		return nil, protocol.Errorf(kerr.InvalidRequest, "a topic resource needs a name; the defaults of all topics are broker settings")
 	case err != nil:
 		return nil, err
 	case topic == nil:

@@ -42,7 +42,8 @@ func start(t *testing.T, stores quorum.Stores, clusterID string) (*Controller, i
 	c, err := Start(t.Context(), Config{
 		NodeID: 1, ClusterID: clusterID, Stores: stores, Logger: slog.New(slog.DiscardHandler),
 		DefaultPartitions: 1, DefaultReplicationFactor: 1, DeleteTopicEnable: true, ValidateTopicConfigs: validateConfigs,
-		Policy: func(*metadata.Image, map[string]string, int) Policy { return Policy{MinISR: 2} },
+		AlterConfigs: setEach,
+		Policy:       func(*metadata.Image, map[string]string, int) Policy { return Policy{MinISR: 2} },
 	})
 	must(t, err)
 	t.Cleanup(func() { must(t, c.Close()) })

@@ -13,16 +13,13 @@ import (
 )
 
 // Alter returns what is set on a topic or a broker after a change to current,
-// which it leaves as it is. The error carries Kafka's code.
+// which it leaves as it is. The error carries Kafka's code. A topic's result is
+// still to be judged by ValidateTopic.
 func (c *Config) Alter(current map[string]string, change protocol.ConfigChange) (map[string]string, error) {
 	if change.Type != kmsg.ConfigResourceTypeTopic {
 		return c.alterBroker(current, change)
 	}
-	next, err := applyEdits(topicDefinitions, current, change)
-	if err != nil {
-		return nil, err
-	}
-	return next, c.ValidateTopic(next)
+	return applyEdits(topicDefinitions, current, change)
 }
 
 func applyEdits(table map[string]*definition, current map[string]string, change protocol.ConfigChange) (map[string]string, error) {

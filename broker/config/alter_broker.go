@@ -87,8 +87,15 @@ func checkTransition(before, after values) error {
 			return fmt.Errorf("%s is %d, and one change may at most halve or double it", name, from)
 		}
 	}
-	retentionMs := after.millis(after.firstGiven(family("log.retention.ms")...))
-	return cmp.Or(checkTiers(after, "ms", retentionMs), checkTiers(after, "bytes", after.number("log.retention.bytes")))
+	if checkAllTiers(before) == nil { // a broker may start otherwise, which must not block every change
+		return checkAllTiers(after)
+	}
+	return nil
+}
+
+func checkAllTiers(v values) error {
+	retentionMs := v.millis(v.firstGiven(family("log.retention.ms")...))
+	return cmp.Or(checkTiers(v, "ms", retentionMs), checkTiers(v, "bytes", v.number("log.retention.bytes")))
 }
 
 // checkTiers orders the limits of tiered storage in one unit. A local limit of -2

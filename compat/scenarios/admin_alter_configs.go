@@ -89,6 +89,7 @@ func alterConfigsScenarios() []Scenario {
 			edit("topic:a", "set flush.ms=1", "delete flush.ms"),
 			edit("topic:a topic:a", "set flush.ms=1"),
 			edit("topic:? topic:! topic:missing broker:999 broker:x logger:999 logger: metrics: group: unknown:a"),
+			editEach("topic:? topic:! topic:missing", "append flush.ms=1", "set flush.ms=x"),
 			edit(""),
 			show("topic:a", "flush.ms segment.bytes cleanup.policy")),
 		scripted("incremental-alter-configs/the-whole-is-judged", givenTopic("a"),
