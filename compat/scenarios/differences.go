@@ -143,6 +143,15 @@ func Differences() []Difference {
 			Scenarios: []string{"join-group/sent-again-while-waiting", "sync-group/sent-again-while-waiting", "sync-group/removed-while-waiting"},
 		},
 		{
+			What:      "A fenced producer's InitProducerId gets `PRODUCER_FENCED` at once, and leaves its successor's open transaction alone",
+			Why:       "Kafka aborts that transaction first, so a zombie can fence the live producer",
+			Scenarios: []string{"init-producer-id/a-zombie-during-its-successors-transaction"},
+		},
+		{
+			What: "A request waits up to a second for the markers of the producer's last transaction before it gets `CONCURRENT_TRANSACTIONS`",
+			Why:  "Saves the client a backoff in most transactions",
+		},
+		{
 			What:      "A protocol that one JoinGroup names twice counts once",
 			Why:       "Kafka cannot choose that protocol, and never answers the join if there is no other",
 			Scenarios: []string{"join-group/repeated-protocol"},

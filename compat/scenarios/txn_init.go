@@ -30,6 +30,14 @@ func initTransactionsScenarios() []Scenario {
 				p.describe()
 			}
 		}),
+		txnScenario("init-producer-id/a-zombie-during-its-successors-transaction", func(s txnScript) {
+			zombie := s.producer(0)
+			p := s.producer(0)
+			p.write(newProtocol(), "t:0")
+			zombie.init(4, txnTimeoutMs)
+			p.settle()
+			p.describe()
+		}),
 		// KIP-360: a producer raises its own epoch, and may repeat the request.
 		txnScenario("init-producer-id/a-producer-raises-its-epoch", func(s txnScript) {
 			p := s.producer(0)
