@@ -86,12 +86,27 @@ func (c *copier) transact(from int64) (committed, fit bool) {
 	}
 	if c.finishing.Load() || rand.N(3) > 0 {
 		txn.outcome, txn.commitSent = maybeCommitted, c.history.now()
-		if committed = c.end(true); committed {
+		if committed = c.commit(); committed {
 			txn.outcome = surelyCommitted
 		}
 		return committed, committed
 	}
 	return false, c.giveUp(copies, next)
+}
+
+// commit may leave a failure unrepeated, so that the next incarnation aborts
+// whatever the coordinator does not remember as decided.
+func (c *copier) commit() bool {
+	if !c.coordinator.connect() {
+		return false
+	}
+	select {
+	case c.commitBegins <- c.coordinator.conn.RemoteAddr().String():
+	default:
+	}
+	c.hasty = rand.N(2) == 0
+	defer func() { c.hasty = false }()
+	return c.end(true)
 }
 
 func (c *copier) transform(txn txnID, seen []sighting) (copies []batch.Record) {

@@ -31,6 +31,7 @@ func (s *simulation) pickFault() fault {
 		{"damaged replica", 1, true, s.damage},
 		{"two-way partition", 3, false, s.partition},
 		{"one-way partition", 3, false, s.partitionOneWay},
+		{"isolation", 2, false, s.onOne(s.isolate)},
 		{"delay", 2, false, s.delay},
 		{"connections reset", 1, false, s.reset},
 		{"reassignment", 2, false, s.reassign},

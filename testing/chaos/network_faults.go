@@ -53,6 +53,11 @@ func (s *simulation) partition() (string, func()) {
 	return fmt.Sprint("between ", a, " and ", b), s.cut(a, b)
 }
 
+// isolate leaves a node with the clients alone.
+func (s *simulation) isolate(n *node) (mend func()) {
+	return s.cut([]int32{n.id}, slices.DeleteFunc(s.nodes("bcx"), func(id int32) bool { return id == n.id }))
+}
+
 func (s *simulation) partitionOneWay() (string, func()) {
 	from, to := s.sides()
 	return fmt.Sprint("from ", from, " to ", to), onLinks(from, to, s.network.Cut)

@@ -57,7 +57,7 @@ func Simulate(t *testing.T, seed uint64) Totals {
 
 func (s *simulation) build() error {
 	s.network, s.syncBegins = memnet.New(s.latency()), make(chan *node)
-	s.clients = &workload{history: s.history, dial: s.network.Host(ipOf(clientsID)).Dial, pace: simulatedPace}
+	s.clients = &workload{history: s.history, dial: s.network.Host(ipOf(clientsID)).Dial, pace: simulatedPace, commitBegins: make(chan string)}
 	for _, id := range s.nodes("bx") {
 		s.clients.brokers = append(s.clients.brokers, addressOf(id, brokerPort))
 	}
@@ -124,7 +124,16 @@ func (s *simulation) linger() {
 
 // aim waits for a moment when a write is under way, and returns a node that has
 // just taken it. That is mostly a leader, with records that no other has yet.
+// Or it is a coordinator, somewhere between a commit's request and its last marker.
 func (s *simulation) aim() *node {
+	if s.random.IntN(2) == 0 {
+		select {
+		case address := <-s.clients.commitBegins:
+			time.Sleep(time.Duration(s.random.Float64() * float64(pick(s.random, 4*s.latency(), 12*s.latency(), simulatedPace))))
+			return s.machines[s.nodes("bx")[slices.Index(s.clients.brokers, address)]-1]
+		case <-time.After(10 * simulatedPace):
+		}
+	}
 	select {
 	case n := <-s.syncBegins:
 		time.Sleep(time.Duration(s.random.Float64() * float64(pick(s.random, 0, 4, 8)) * float64(s.latency())))

@@ -37,7 +37,9 @@ type transactor struct {
 	// v2 is transaction.version=2 (KIP-890), which a client chooses by its request versions.
 	v2 bool
 	// unanswered says that a request of this epoch may still be on its way.
-	unanswered  bool
+	unanswered bool
+	// hasty makes it give up at the first failure, as a client that crashes then would.
+	hasty       bool
 	coordinator *client
 	group       committer
 	leaders     map[target]*client
@@ -73,7 +75,8 @@ func (t *transactor) version(old int16) int16 {
 
 // insist takes a refusal only if a timeout or a late InitProducerId can explain it.
 func insist[R kmsg.Response](t *transactor, c *client, req kmsg.Request, codeOf func(R) int16) (resp R, ok bool) {
-	for ; c.connect(); c.retreat() {
+	for first := true; (first || !t.hasty) && c.connect(); c.retreat() {
+		first = false
 		if resp, ok = only[R](c.exchange(req)); !ok {
 			t.unanswered = true
 			continue

@@ -37,6 +37,8 @@ type workload struct {
 	// pace is a producer's mean rest between rounds. Other clients rest longer.
 	pace   time.Duration
 	codecs batch.Codecs
+	// commitBegins tells whoever is listening of a coordinator that is being asked to commit.
+	commitBegins chan string
 
 	running          context.Context
 	stop             context.CancelFunc
