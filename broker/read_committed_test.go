@@ -1,16 +1,17 @@
 package broker_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/ottla/ottla/testing/kafkatest"
 	"github.com/ottla/ottla/testing/wire"
 )
 
@@ -88,14 +89,20 @@ func TestAReadCommittedSessionWaitsForTheMarker(t *testing.T) {
 	}
 }
 
-func TestVerificationCanBeTurnedOff(t *testing.T) {
-	for enable, want := range map[string]int16{"true": kerr.TransactionAbortable.Code, "false": 0} {
-		address := startDurable(t, 1, kafkatest.Setting("transaction.partition.verification.enable", enable)).Addr()
-		p := newRawTransactor(t, address)
-		req := p.request(0)
-		req.Version = 11 // which does not add its partition
-		if got := must(req.RequestWith(t.Context(), p)).Topics[0].Partitions[0].ErrorCode; got != want {
-			t.Errorf("with verification %s, a batch outside the transaction gets code %d, want %d", enable, got, want)
-		}
+func TestVerificationCanBeTurnedOffWhileTheBrokerRuns(t *testing.T) {
+	address := startDurable(t, 1).Addr()
+	p := newRawTransactor(t, address)
+	req := p.request(0)
+	req.Version = 11 // which does not add its partition
+	send := func() error {
+		return kerr.ErrorForCode(must(req.RequestWith(t.Context(), p)).Topics[0].Partitions[0].ErrorCode)
+	}
+	if err := send(); !errors.Is(err, kerr.TransactionAbortable) {
+		t.Errorf("a batch outside the transaction gets %v", err)
+	}
+	off := []kadm.AlterConfig{{Name: "transaction.partition.verification.enable", Value: kmsg.StringPtr("false")}}
+	must(0, must(kadm.NewClient(newClient(t, address)).AlterBrokerConfigs(patient(t), off))[0].Err)
+	if err := send(); err != nil {
+		t.Errorf("with verification off it gets %v", err)
 	}
 }

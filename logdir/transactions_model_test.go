@@ -100,8 +100,8 @@ func (r *rig) checkTransactions(m model, from, highWatermark protocol.Offset, ma
 
 // Transact interleaves three producers, as a leader or as a follower.
 func (m *machine) Transact(t *rapid.T) {
-	follower := rapid.Bool().Draw(t, "follower")
-	for range rapid.IntRange(1, 30).Draw(t, "batches") {
+	first, follower := m.end, rapid.Bool().Draw(t, "follower")
+	for range rapid.SampledFrom([]int{40, 1, 5}).Draw(t, "batches") {
 		id := rapid.Int64Range(1, 3).Draw(t, "producer")
 		b := transactional(id, 0, batch.NoSequence, 1500)
 		if kind := rapid.IntRange(0, 4).Draw(t, "kind"); kind < 2 {
@@ -119,6 +119,7 @@ func (m *machine) Transact(t *rapid.T) {
 		}
 		m.check(err)
 	}
+	m.checkTransactions(m.model, first, m.end, 1)
 }
 
 func (m *machine) between(t *rapid.T, low, high protocol.Offset) protocol.Offset {
@@ -133,6 +134,7 @@ func (m *machine) RaiseWatermark(t *rapid.T) {
 func (m *machine) ReadCommitted(t *rapid.T) {
 	highWatermark := m.between(t, max(m.start, m.highWatermark), m.end)
 	m.checkTransactions(m.model, m.between(t, m.start, m.end), highWatermark, rapid.Int64Range(0, 30_000).Draw(t, "bytes"))
+	m.checkTransactions(m.model, m.start, m.end, 10_000)
 }
 
 // transact writes a batch for each of producers 1 and 2, and then ends that of
