@@ -51,12 +51,14 @@ func growTopic(image *metadata.Image, wanted kmsg.CreatePartitionsRequestTopic, 
 	first, replicationFactor := len(topic.Partitions), len(topic.Partitions[0].Replicas)
 	count := int(wanted.Count) - first
 	switch {
-	case int(wanted.Count) <= first:
+	case count == 0:
+		return nil, protocol.Errorf(kerr.InvalidPartitions, "Topic already has %d partition(s).", first)
+	case int(wanted.Count) < first:
 		return nil, protocol.Errorf(kerr.InvalidPartitions,
-			"topic %q already has %d partitions and can only grow; ask for a total above that, not %d", topic.Name, first, wanted.Count)
+			"The topic %s currently has %d partition(s); %d would not be an increase.", topic.Name, first, wanted.Count)
 	case wanted.Assignment != nil && len(wanted.Assignment) != count:
 		return nil, protocol.Errorf(kerr.InvalidReplicaAssignment,
-			"the request adds %d partitions and assigns %d; give one assignment for each new partition", count, len(wanted.Assignment))
+			"Attempted to add %d additional partition(s), but only %d assignment(s) were specified.", count, len(wanted.Assignment))
 	case count > room:
 		return nil, errTooManyChanges()
 	}

@@ -61,7 +61,7 @@ func (r *revision) electPreferred(topic *metadata.Topic, index int32) error {
 	case p.Leader == preferred:
 		return kerr.ElectionNotNeeded
 	case !slices.Contains(p.ISR, preferred):
-		return protocol.Errorf(kerr.PreferredLeaderNotAvailable, "broker %d is not in sync; try again once it has caught up", preferred)
+		return protocol.Errorf(kerr.PreferredLeaderNotAvailable, "The preferred leader was not available.")
 	}
 	r.change(topic, index, func(e *edit) { e.Leader = e.Replicas[0] })
 	return nil
@@ -72,7 +72,7 @@ func (r *revision) electUncleanly(topic *metadata.Topic, index int32) error {
 		return kerr.ElectionNotNeeded
 	}
 	if p := r.change(topic, index, func(e *edit) { e.unclean = true }); p.Leader == metadata.NoLeader {
-		return protocol.Errorf(kerr.EligibleLeadersNotAvailable, "none of the brokers %v is running; start one", p.Replicas)
+		return protocol.Errorf(kerr.EligibleLeadersNotAvailable, "Eligible topic partition leaders are not available.")
 	}
 	return nil
 }

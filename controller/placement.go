@@ -25,7 +25,8 @@ func place(image *metadata.Image, topic protocol.UUID, first, count, replication
 		return nil, protocol.Errorf(kerr.InvalidReplicationFactor, "no broker is running to hold the partitions; start one")
 	case replicationFactor > registered:
 		return nil, protocol.Errorf(kerr.InvalidReplicationFactor,
-			"a replication factor of %d needs as many brokers, and the cluster has %d; lower it or add brokers",
+			"Unable to replicate the partition %d time(s): The target replication factor of %[1]d cannot be reached "+
+				"because only %d broker(s) are registered or some brokers have all their log directories cordoned.",
 			replicationFactor, registered)
 	}
 	start := int(binary.BigEndian.Uint16(topic[:]))
@@ -101,7 +102,8 @@ func checkReplicas(image *metadata.Image, index int, replicas []int32) error {
 	for i, id := range replicas {
 		switch {
 		case image.Broker(id) == nil:
-			return errAssignment(index, "names broker %d, which is not registered", id)
+			return protocol.Errorf(kerr.InvalidReplicaAssignment,
+				"The manual partition assignment includes broker %d, but no such broker is registered.", id)
 		case slices.Contains(replicas[:i], id):
 			return errAssignment(index, "names broker %d twice; a broker holds one replica of a partition", id)
 		}

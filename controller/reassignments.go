@@ -40,9 +40,9 @@ func topicWith(image *metadata.Image, name string, index int32) (*metadata.Topic
 	topic := image.Topic(name)
 	switch {
 	case topic == nil:
-		return nil, errUnknownTopic(name)
+		return nil, protocol.Errorf(kerr.UnknownTopicOrPartition, "No such topic as %s", name)
 	case !topic.HasPartition(index):
-		return nil, protocol.Errorf(kerr.UnknownTopicOrPartition, "topic %q has no partition %d", name, index)
+		return nil, protocol.Errorf(kerr.UnknownTopicOrPartition, "No such partition as %s-%d", name, index)
 	}
 	return topic, nil
 }
@@ -55,8 +55,7 @@ func (r *revision) reassign(topic *metadata.Topic, index int32, target []int32, 
 	}
 	p := r.partition(topic, index)
 	if size := len(p.Replicas) - len(p.Removing); !mayResize && len(target) != size {
-		return protocol.Errorf(kerr.InvalidReplicationFactor,
-			"the move would take the partition from %d replicas to %d; name %[1]d brokers, or allow the change", size, len(target))
+		return protocol.Errorf(kerr.InvalidReplicationFactor, "The replication factor is changed from %d to %d", size, len(target))
 	}
 	r.change(topic, index, func(e *edit) {
 		e.Adding = slices.Sorted(slices.Values(slices.Concat(e.Adding, without(target, e.Replicas...))))

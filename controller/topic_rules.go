@@ -39,28 +39,26 @@ func ValidateTopicName(name string) error {
 	}
 	switch {
 	case name == "" || name == "." || name == "..":
-		return protocol.Errorf(kerr.InvalidTopicException, "%q cannot be a topic's name; choose another", name)
+		return protocol.Errorf(kerr.InvalidTopicException, "Topic name is invalid: '%s' is not allowed", name)
 	case len(name) > maxTopicNameLength:
 		return protocol.Errorf(kerr.InvalidTopicException,
-			"the topic name is %d bytes long; shorten it to %d or fewer", len(name), maxTopicNameLength)
+			"Topic name is invalid: the length of '%s' is longer than the max allowed length %d", name, maxTopicNameLength)
 	case strings.ContainsFunc(name, illegal):
 		return protocol.Errorf(kerr.InvalidTopicException,
-			"the topic name %q may hold only ASCII letters, digits, '.', '_' and '-'", name)
+			"Topic name is invalid: '%s' contains one or more characters other than ASCII alphanumerics, '.', '_' and '-'", name)
 	}
 	return nil
 }
 
 func checkNewName(image *metadata.Image, name string) error {
 	if image.Topic(name) != nil {
-		// Clients and scripts look for the last two words.
-		return protocol.Errorf(kerr.TopicAlreadyExists, "topic '%s' already exists", name)
+		return protocol.Errorf(kerr.TopicAlreadyExists, "Topic '%s' already exists.", name)
 	}
 	if err := ValidateTopicName(name); err != nil {
 		return err
 	}
 	if other := image.CollidingTopic(name); other != nil {
-		return protocol.Errorf(kerr.InvalidTopicException,
-			"the name %q collides with topic %q, as metric names do not tell '.' from '_'; choose another", name, other.Name)
+		return protocol.Errorf(kerr.InvalidTopicException, "Topic '%s' collides with existing topic: %s", name, other.Name)
 	}
 	return nil
 }
@@ -109,7 +107,7 @@ func errRepeated(topic any) error {
 }
 
 func errUnknownTopic(name string) error {
-	return protocol.Errorf(kerr.UnknownTopicOrPartition, "topic %q does not exist", name)
+	return protocol.Errorf(kerr.UnknownTopicOrPartition, "The topic '%s' does not exist.", name)
 }
 
 func errTooManyChanges() error {

@@ -90,16 +90,16 @@ func (c *Config) ValidateTopic(overrides map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
 		d, value := topicDefinitions[name], overrides[name]
 		if d == nil {
-			return protocol.Errorf(kerr.InvalidConfig, "%q is not a topic setting", name)
+			return protocol.Errorf(kerr.InvalidConfig, "Unknown topic config name: %s", name)
 		}
 		if _, err := d.parse(value); err != nil {
-			return protocol.Errorf(kerr.InvalidConfig, "%s: %q %v", name, value, err)
+			return protocol.Errorf(kerr.InvalidConfig, "%s", d.refusal(value))
 		}
 	}
 	low := toNumber(c.topicValue(topicDefinitions["min.compaction.lag.ms"], overrides))
 	high := toNumber(c.topicValue(topicDefinitions["max.compaction.lag.ms"], overrides))
 	if low > high {
-		return protocol.Errorf(kerr.InvalidConfig, "min.compaction.lag.ms is %d, above the %d of max.compaction.lag.ms", low, high)
+		return protocol.Errorf(kerr.InvalidConfig, "conflict topic config setting min.compaction.lag.ms (%d) > max.compaction.lag.ms (%d)", low, high)
 	}
 	return nil
 }

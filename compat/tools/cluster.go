@@ -2,7 +2,9 @@ package tools
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -10,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/compat/upkeep"
+	"github.com/ottla/ottla/controller/metadata"
 )
 
 func clusterScripts() []Script {
@@ -19,7 +22,9 @@ func clusterScripts() []Script {
 			// Ottla has no controller's port when it runs alone, which is a declared difference.
 			quorum(s, replace(`, "endpoints": \[.*?\]`, ""))
 		}},
-		{Name: "metadata-quorum/three-voters", Brokers: 3, clusterWide: true, run: func(s *shell) { quorum(s) }},
+		{Name: "metadata-quorum/three-voters", Brokers: 3, clusterWide: true, run: func(s *shell) {
+			quorum(s, replace(`"\w+://`, `"<listener>://`))
+		}},
 		{Name: "leader-election/nothing-to-elect", run: func(s *shell) {
 			s.CreateTopic("a", 2)
 			s.run("kafka-leader-election --election-type preferred --topic ~a --partition 0")
@@ -35,14 +40,21 @@ func clusterScripts() []Script {
 }
 
 func features(s *shell) {
-	describe := func() { s.run("kafka-features describe", fields("Epoch")) }
+	var served []string
+	for _, feature := range metadata.Features() {
+		served = append(served, "Feature: "+regexp.QuoteMeta(feature.Name))
+	}
+	// Ottla does not serve level 0 of this one, at which there are no eligible replicas.
+	alwaysOn := replace(`(eligible.leader.replicas.version +SupportedMinVersion:) \d`, "$1 <n>")
+	anyController := replace(`controller \d+`, "controller <n>")
+	describe := func() { s.run("kafka-features describe", only(strings.Join(served, "|")), alwaysOn, fields("Epoch")) }
 	describe()
 	s.run("kafka-features downgrade --feature transaction.version=1 --dry-run")
 	s.run("kafka-features upgrade --feature transaction.version=1")
-	s.run("kafka-features upgrade --feature transaction.version=9")
-	s.run("kafka-features upgrade --feature no.such.version=1")
+	s.run("kafka-features upgrade --feature transaction.version=9", anyController)
+	s.run("kafka-features upgrade --feature no.such.version=1", anyController)
 	s.run("kafka-features upgrade --feature transaction.version=2")
-	s.run("kafka-features disable --feature metadata.version")
+	s.run("kafka-features disable --feature transaction.version --dry-run")
 	s.change("kafka-features downgrade --feature transaction.version=1")
 	describe()
 	s.change("kafka-features upgrade --feature transaction.version=2")
@@ -50,9 +62,9 @@ func features(s *shell) {
 }
 
 // quorum hides who leads, and the counters of a log that each broker keeps in its own way.
-func quorum(s *shell, filters ...filter) {
+func quorum(s *shell, endpoints filter) {
 	s.await("MaxFollowerLag: 0\n", "kafka-metadata-quorum describe --status",
-		append(filters, fields("LeaderId", "LeaderEpoch", "HighWatermark", "MaxFollowerLagTimeMs"))...)
+		endpoints, fields("LeaderId", "LeaderEpoch", "HighWatermark", "MaxFollowerLagTimeMs"))
 	s.run("kafka-metadata-quorum describe --replication", columns("NodeId", "LogEndOffset", "Lag"))
 }
 
@@ -116,8 +128,10 @@ func withBrokerDown(s *shell) {
 	defer s.restart(victim)
 	s.awaitEveryBroker(victim, func(resp *kmsg.MetadataResponse) bool { return len(resp.Brokers) == 2 })
 
+	// Kafka notes the last leader here to fall back on. Ottla never does, which is a declared difference.
+	noFallback := replace(`(Leader: none.*LastKnownElr:).*`, "$1")
 	for _, trouble := range []string{"under-replicated", "at-min-isr", "under-min-isr", "unavailable"} {
-		s.run("kafka-topics --describe --topic ~[abc] --"+trouble+"-partitions", sorted)
+		s.run("kafka-topics --describe --topic ~[abc] --"+trouble+"-partitions", noFallback, sorted)
 	}
 	s.run("kafka-leader-election --election-type preferred --topic ~a --partition 0")
 	s.run("kafka-leader-election --election-type unclean --topic ~c --partition 0")

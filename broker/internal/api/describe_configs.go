@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 
@@ -30,7 +31,7 @@ func (h *Handler) describeConfigs(req *kmsg.DescribeConfigsRequest) *kmsg.Descri
 		result := kmsg.NewDescribeConfigsResponseResource()
 		result.ResourceType, result.ResourceName = resource.ResourceType, resource.ResourceName
 		result.ErrorCode, result.ErrorMessage = protocol.Code(err), protocol.Message(err)
-		if err == nil {
+		if err == nil || errors.Is(err, kerr.UnknownTopicOrPartition) {
 			result.ErrorMessage = new("") // as on Kafka
 		}
 		for _, entry := range entries {
