@@ -85,7 +85,7 @@ func (c *Controller) answerAdmin(ctx context.Context, request kmsg.Request) (kms
 	case *kmsg.ElectLeadersRequest:
 		return decide(ctx, c, req, c.electLeaders)
 	case *kmsg.UpdateFeaturesRequest:
-		return decide(ctx, c, req, updateFeatures)
+		return decide(ctx, c, req, c.updateFeatures)
 	case *kmsg.UnregisterBrokerRequest:
 		return c.unregisterBroker(ctx, req)
 	case *kmsg.DescribeQuorumRequest:

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -22,7 +23,7 @@ func (c *Controller) UpdateFeatures(ctx context.Context, req *kmsg.UpdateFeature
 	return administer(ctx, c, req, req.TimeoutMillis, featuresResult)
 }
 
-func updateFeatures(image *metadata.Image, req *kmsg.UpdateFeaturesRequest) ([]metadata.Record, *kmsg.UpdateFeaturesResponse) {
+func (c *Controller) updateFeatures(image *metadata.Image, req *kmsg.UpdateFeaturesRequest) ([]metadata.Record, *kmsg.UpdateFeaturesResponse) {
 	last := map[string]int{} // of two updates to a feature, the later counts
 	for i, update := range req.FeatureUpdates {
 		last[update.Feature] = i
@@ -32,7 +33,7 @@ func updateFeatures(image *metadata.Image, req *kmsg.UpdateFeaturesRequest) ([]m
 		if last[update.Feature] != i {
 			continue
 		}
-		if err := checkFeatureUpdate(image, update); err != nil {
+		if err := c.checkFeatureUpdate(image, update); err != nil {
 			return nil, featuresResult(req, err)
 		}
 		if update.MaxVersionLevel != image.FeatureLevel(update.Feature) {
@@ -46,23 +47,24 @@ func updateFeatures(image *metadata.Image, req *kmsg.UpdateFeaturesRequest) ([]m
 }
 
 // checkFeatureUpdate ignores v0's flag that allows a downgrade, as Kafka does.
-func checkFeatureUpdate(image *metadata.Image, update kmsg.UpdateFeaturesRequestFeatureUpdate) error {
+func (c *Controller) checkFeatureUpdate(image *metadata.Image, update kmsg.UpdateFeaturesRequestFeatureUpdate) error {
 	name, level, kind := update.Feature, update.MaxVersionLevel, update.UpgradeType
 	refuse := func(format string, args ...any) error {
-		return protocol.Errorf(kerr.InvalidUpdateVersion, format, args...)
+		return protocol.Errorf(kerr.InvalidUpdateVersion, "The update failed for all features since the following feature had an error: "+
+			"Invalid update version %d for feature %s. %s", level, name, fmt.Sprintf(format, args...))
 	}
 	feature, served := metadata.LookupFeature(name)
 	switch current := image.FeatureLevel(name); {
 	case kind != upgrade && kind != safeDowngrade && kind != unsafeDowngrade:
 		return refuse("%d is no upgrade type; use 1 to upgrade, or 2 or 3 to downgrade", kind)
 	case !served:
-		return refuse("there is no feature %q here", name)
+		return refuse("Local controller %d does not support this feature.", c.config.NodeID)
 	case level < feature.Min || level > feature.Max:
-		return refuse("%s has no level %d here; choose one from %d to %d", name, level, feature.Min, feature.Max)
+		return refuse("Local controller %d only supports versions %d-%d", c.config.NodeID, feature.Min, feature.Max)
 	case level < current && kind == upgrade:
-		return refuse("%s is at level %d; ask for a downgrade to reach %d", name, current, level)
+		return refuse("Can't downgrade the version of this feature without setting the upgrade type to either safe or unsafe downgrade.")
 	case level > current && kind != upgrade:
-		return refuse("%s is at level %d; ask for an upgrade to reach %d", name, current, level)
+		return refuse("Can't downgrade to a newer version.")
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func (c *Config) alterBroker(current map[string]string, change protocol.ConfigCh
 	}
 	for _, name := range slices.Sorted(maps.Keys(next)) {
 		if err := checkDynamic(name, next[name]); err != nil {
-			return nil, protocol.Errorf(kerr.InvalidRequest, "%s: %w", name, err)
+			return nil, protocol.Errorf(kerr.InvalidRequest, "%w", err)
 		}
 	}
 	before, after := layers{cluster: current}, layers{cluster: next}
@@ -50,16 +50,16 @@ func checkDynamic(name, written string) error {
 	d := brokerDefinitions[name]
 	switch feature := missingSecurity(name, "on"); {
 	case feature != "":
-		return fmt.Errorf("there is no %s in Ottla yet", feature)
+		return fmt.Errorf("%s: there is no %s in Ottla yet", name, feature)
 	case d == nil && (matches(name, unenforcedSettings...) || matches(name, irrelevantSettings...) || strings.HasPrefix(name, "listener.name.")):
-		return errors.New("has no effect in Ottla, and cannot be changed")
+		return fmt.Errorf("%s has no effect in Ottla, and cannot be changed", name)
 	case d == nil:
 		return nil
 	case !d.is(dynamic) || d.is(bound):
-		return errors.New("cannot be changed while the broker runs; change its settings and restart it")
+		return protocol.Errorf(kerr.InvalidRequest, "Cannot update these configs dynamically: [%s]", name)
 	}
 	if _, err := d.parse(written); err != nil {
-		return fmt.Errorf("%q %w", written, err)
+		return errors.New(d.refusal(written))
 	}
 	return nil
 }
@@ -70,9 +70,9 @@ func checkMinISR(change protocol.ConfigChange, next map[string]string) error {
 	_, set := next[minISR]
 	switch {
 	case change.Name != "" && named:
-		return protocol.Errorf(kerr.InvalidConfig, "%s cannot be changed on one broker; change it on a topic, or on all brokers", minISR)
+		return protocol.Errorf(kerr.InvalidConfig, "Broker-level %s cannot be altered while ELR is enabled.", minISR)
 	case change.Name == "" && !set && (named || change.Replace):
-		return protocol.Errorf(kerr.InvalidConfig, "the cluster's %s cannot be removed; give it a value", minISR)
+		return protocol.Errorf(kerr.InvalidConfig, "Cluster-level %s cannot be removed while ELR is enabled.", minISR)
 	}
 	return nil
 }
