@@ -65,6 +65,7 @@ func (s *streamsTrial) startInstance(ctx context.Context, name string) (*program
 		"statestore.cache.max.bytes": "0",
 		// A transaction is nearly always open, and what a killed instance held is soon given up.
 		"commit.interval.ms": "1000", "transaction.timeout.ms": "20000", "session.timeout.ms": "15000", "heartbeat.interval.ms": "1000",
+		"probing.rebalance.interval.ms": "60000", // an assignment that was put off is tried again within a step
 	}, s.prefix+usersTopic, s.prefix+clicksTopic, s.prefix+countsTopic)
 }
 
@@ -140,21 +141,14 @@ func (s *streamsTrial) killWithBroker(ctx context.Context, instance *program) er
 	return errors.Join(err, upkeep.AwaitWhole(ctx, s.admin, s.target.Brokers))
 }
 
-// inTransaction returns nil if every partition of the output has uncommitted
-// counts, so that each instance has some.
+// inTransaction returns nil if both instances are.
 func (s *streamsTrial) inTransaction(ctx context.Context) error {
-	topic := s.prefix + countsTopic
-	ends, endsErr := s.admin.ListEndOffsets(ctx, topic)
-	stable, err := s.admin.ListCommittedOffsets(ctx, topic)
-	if err = errors.Join(endsErr, ends.Error(), err, stable.Error()); err != nil {
-		return err
+	open, err := s.admin.ListTransactions(ctx, nil, []string{"Ongoing"})
+	ours := slices.DeleteFunc(open.TransactionalIDs(), func(id string) bool { return !strings.HasPrefix(id, s.application) })
+	if err == nil && len(ours) < 2 {
+		err = fmt.Errorf("%d of two instances have one", len(ours))
 	}
-	for partition := range int32(clickPartitions) {
-		if stable[topic][partition].Offset >= ends[topic][partition].Offset {
-			return fmt.Errorf("partition %d has none", partition)
-		}
-	}
-	return nil
+	return err
 }
 
 func (s *streamsTrial) finishFromChangelogs(ctx context.Context) error {
