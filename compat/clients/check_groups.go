@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/ottla/ottla/compat/upkeep"
 )
 
 const (
@@ -96,10 +98,10 @@ func (r *rebalance) writeWave(ctx context.Context, value string) error {
 // awaitSharing writes waves until the members have divided one among them.
 func (r *rebalance) awaitSharing(ctx context.Context) error {
 	first, due := len(r.waves), time.Now()
-	return await(ctx, func() error {
+	return upkeep.Await(ctx, func() error {
 		for _, member := range r.members {
 			if _, err := member.progress(); err != nil {
-				return final{err}
+				return upkeep.Final(err)
 			}
 		}
 		if slices.ContainsFunc(r.waves[first:], r.shared) {
@@ -108,7 +110,7 @@ func (r *rebalance) awaitSharing(ctx context.Context) error {
 		if !time.Now().Before(due) {
 			due = time.Now().Add(waveInterval)
 			if err := r.writeWave(ctx, fmt.Sprint("wave ", len(r.waves))); err != nil {
-				return final{err}
+				return upkeep.Final(err)
 			}
 		}
 		return errors.New("the partitions are not shared evenly, each with one member")
@@ -142,7 +144,7 @@ func (r *rebalance) dismiss(ctx context.Context, signal string) error {
 	// The shortest default session is 10 seconds, with heartbeats 3 seconds apart.
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	return await(ctx, func() error {
+	return upkeep.Await(ctx, func() error {
 		members, err := r.cluster.members(ctx, r.group)
 		if err == nil && len(members) > staying {
 			return fmt.Errorf("%s, but the group still has %d members", signal, len(members))
@@ -155,7 +157,7 @@ func (r *rebalance) dismiss(ctx context.Context, signal string) error {
 // only one of the member's partitions. kcat commits, without printing it, a record
 // that it polls while it is being stopped.
 func (r *rebalance) writeLastRecord(ctx context.Context, member *process, signal string) error {
-	if err := await(ctx, r.allReceived); err != nil {
+	if err := upkeep.Await(ctx, r.allReceived); err != nil {
 		return err
 	}
 	wave := r.waves[len(r.waves)-1]

@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/ottla/ottla/compat/upkeep"
 )
 
 // A ledger follows a topic of one partition through a check's transactions.
@@ -28,7 +30,7 @@ func withLedger(ctx context.Context, t *trial, run func(*ledger) error) error {
 		return err
 	}
 	l := &ledger{trial: t}
-	if err := await(ctx, func() error {
+	if err := upkeep.Await(ctx, func() error {
 		described, err := t.admin.DescribeTransactions(ctx, l.id())
 		if unknown := described[l.id()].Err; err == nil && !errors.Is(unknown, kerr.TransactionalIDNotFound) {
 			return fmt.Errorf("describing a new transactional id: %w", unknown)
@@ -172,7 +174,7 @@ func (l *ledger) awaitOpen(ctx context.Context, producer *process, txn transacti
 }
 
 func (l *ledger) awaitStable(ctx context.Context, want int64) error {
-	return await(ctx, func() error {
+	return upkeep.Await(ctx, func() error {
 		stable, err := l.admin.ListCommittedOffsets(ctx, l.topic)
 		if got, _ := stable.Lookup(l.topic, 0); err == nil && got.Offset != want {
 			return errors.Join(got.Err, fmt.Errorf("the last stable offset is %d, want %d", got.Offset, want))
@@ -186,7 +188,7 @@ func (l *ledger) awaitOffset(ctx context.Context, group string, want int64) erro
 	if group == "" {
 		return nil
 	}
-	return await(ctx, func() error {
+	return upkeep.Await(ctx, func() error {
 		offsets, err := l.admin.FetchOffsetsForTopics(ctx, group, l.topic)
 		if got, _ := offsets.Lookup(l.topic, 0); err == nil && got.At != want {
 			return errors.Join(got.Err, fmt.Errorf("the committed offset is %d, want %d", got.At, want))

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -14,21 +11,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/compat/session"
+	"github.com/ottla/ottla/compat/upkeep"
 )
-
-const cleanTimeout = 30 * time.Second
 
 // A cluster is the checks' own view of the target, apart from the client under test.
 type cluster struct {
 	kafka   *kgo.Client
 	admin   *kadm.Client
 	brokers []int32
-	// prefix starts the names of topic and group, and of all else that clean removes.
+	// prefix starts the names of topic and group, and of all else that the check makes.
 	prefix, topic, group string
 }
 
 func connect(ctx context.Context, bootstrap string) (*cluster, error) {
-	kafka, err := kgo.NewClient(kgo.SeedBrokers(bootstrap), kgo.MetadataMinAge(pollInterval),
+	kafka, err := kgo.NewClient(kgo.SeedBrokers(bootstrap), kgo.MetadataMinAge(upkeep.PollInterval),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.GzipCompression()),
 		kgo.AllowIdempotentProduceCancellation())
 	if err != nil {
@@ -58,7 +54,7 @@ func (c *cluster) createTopic(ctx context.Context, partitions int32) error {
 // awaitTopic waits until every broker shows that many partitions, and their
 // leaders serve them. With none, it waits until the topic is gone.
 func (c *cluster) awaitTopic(ctx context.Context, partitions int32) error {
-	return await(ctx, func() error {
+	return upkeep.Await(ctx, func() error {
 		for _, broker := range c.brokers {
 			topic, err := c.describe(ctx, broker)
 			if err != nil {
@@ -94,7 +90,7 @@ func (c *cluster) describe(ctx context.Context, broker int32) (topic kmsg.Metada
 // awaitCoordinator waits until a group can be served. A new Kafka cluster can
 // take longer to load its coordinator than some libraries keep trying.
 func (c *cluster) awaitCoordinator(ctx context.Context, group string) error {
-	return await(ctx, func() error {
+	return upkeep.Await(ctx, func() error {
 		if _, err := c.admin.FetchOffsets(ctx, group); !errors.Is(err, kerr.GroupIDNotFound) {
 			return err
 		}
@@ -105,49 +101,4 @@ func (c *cluster) awaitCoordinator(ctx context.Context, group string) error {
 func (c *cluster) members(ctx context.Context, group string) ([]kadm.DescribedGroupMember, error) {
 	groups, err := c.admin.DescribeGroups(ctx, group)
 	return groups[group].Members, errors.Join(err, groups.Error())
-}
-
-// clean removes the groups and topics under the prefix.
-func (c *cluster) clean(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, cleanTimeout)
-	defer cancel()
-	if err := await(ctx, func() error { return errors.Join(c.deleteGroups(ctx), c.deleteTopic(ctx)) }); err != nil {
-		return &session.CleanUpError{Prefix: c.prefix, Err: err}
-	}
-	return nil
-}
-
-func (c *cluster) deleteTopic(ctx context.Context) error {
-	if _, err := c.admin.DeleteTopic(ctx, c.topic); !errors.Is(err, kerr.UnknownTopicOrPartition) {
-		return err
-	}
-	return nil
-}
-
-func (c *cluster) deleteGroups(ctx context.Context) error {
-	listed, err := c.admin.ListGroups(ctx)
-	for _, group := range slices.DeleteFunc(listed.Groups(), func(g string) bool { return !strings.HasPrefix(g, c.prefix) }) {
-		evictErr := c.evict(ctx, group)
-		_, deleteErr := c.admin.DeleteGroup(ctx, group)
-		err = errors.Join(err, evictErr, deleteErr)
-	}
-	return err
-}
-
-// evict removes killed clients from a group, where they would otherwise stay
-// until their sessions end, and stop its deletion.
-func (c *cluster) evict(ctx context.Context, group string) error {
-	members, err := c.members(ctx, group)
-	if err != nil || len(members) == 0 {
-		return err
-	}
-	req := kmsg.NewPtrLeaveGroupRequest()
-	req.Group = group
-	for _, member := range members {
-		leaving := kmsg.NewLeaveGroupRequestMember()
-		leaving.MemberID = member.MemberID
-		req.Members = append(req.Members, leaving)
-	}
-	_, err = req.RequestWith(ctx, c.kafka)
-	return err
 }

@@ -10,9 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/compat/upkeep"
 )
 
 const (
@@ -63,7 +64,7 @@ func Failover(ctx context.Context, all []Client, opts Options, nodes Nodes) ([]R
 	ctx, cancel := context.WithTimeout(ctx, failoverTimeout)
 	defer cancel()
 	if err = nodes.Restart(ctx, o.victim); err == nil {
-		err = view.awaitWhole(ctx)
+		err = upkeep.AwaitWhole(ctx, view.admin, len(view.brokers))
 	}
 	return results, err
 }
@@ -117,10 +118,10 @@ func (t *trial) startTraffic(ctx context.Context, records []record, brake string
 		return nil, nil, err
 	}
 	awaitRecords := func(count int) error {
-		return await(ctx, func() error {
+		return upkeep.Await(ctx, func() error {
 			for _, l := range t.taken {
 				if _, err := l.progress(); err != nil {
-					return final{err}
+					return upkeep.Final(err)
 				}
 			}
 			if r, _ := member.progress(); len(r.records) < count {
@@ -188,7 +189,7 @@ func (c *cluster) createTopicLedBy(ctx context.Context, leader int32) error {
 // nameGroupCoordinatedBy tries names, since a hash of the name picks the coordinator.
 func (c *cluster) nameGroupCoordinatedBy(ctx context.Context, coordinator int32) error {
 	tries := 0
-	return await(ctx, func() error {
+	return upkeep.Await(ctx, func() error {
 		tries++
 		c.group = fmt.Sprint(c.prefix, "group-", tries)
 		found := c.admin.FindGroupCoordinators(ctx, c.group)[c.group]
@@ -196,21 +197,5 @@ func (c *cluster) nameGroupCoordinatedBy(ctx context.Context, coordinator int32)
 			return fmt.Errorf("broker %d coordinates none of %d groups", coordinator, tries)
 		}
 		return found.Err
-	})
-}
-
-// awaitWhole waits until every broker is back, and every replica in sync.
-func (c *cluster) awaitWhole(ctx context.Context) error {
-	return await(ctx, func() error {
-		described, err := c.admin.Metadata(ctx)
-		if err == nil && len(described.Brokers) < len(c.brokers) {
-			err = fmt.Errorf("%d of %d brokers are running", len(described.Brokers), len(c.brokers))
-		}
-		described.Topics.EachPartition(func(p kadm.PartitionDetail) {
-			if len(p.ISR) < len(p.Replicas) {
-				err = fmt.Errorf("partition %d of %s has %v of %v in sync", p.Partition, p.Topic, p.ISR, p.Replicas)
-			}
-		})
-		return err
 	})
 }

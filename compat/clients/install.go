@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/ottla/ottla/compat/upkeep"
 	"github.com/ottla/ottla/testing/reference"
 )
 
@@ -47,7 +48,7 @@ func (p program) install(ctx context.Context, checkout string) (string, error) {
 	}
 	// One at a time for each ecosystem: two Mavens cannot share a repository safely.
 	lock := flock.New(filepath.Join(cache, p.folder+".lock"))
-	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+	if _, err := lock.TryLockContext(ctx, upkeep.PollInterval); err != nil {
 		return "", fmt.Errorf("waiting for another install: %w", err)
 	}
 	defer func() { _ = lock.Unlock() }()

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/ottla/ottla/compat/upkeep"
 )
 
 const (
@@ -120,11 +122,11 @@ func (p *process) progress() (reply, error) {
 
 // wait returns the whole reply.
 func (p *process) wait(ctx context.Context) (r reply, err error) {
-	err = await(ctx, func() error {
+	err = upkeep.Await(ctx, func() error {
 		if r, err = p.progress(); r.done {
 			return nil
 		} else if err != nil {
-			return final{err}
+			return upkeep.Final(err)
 		}
 		return fmt.Errorf("the client has not finished, after %d records", len(r.records))
 	})

@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/compat/upkeep"
 )
 
 // batchPrefixBytes is the base offset and the length, which the length leaves out.
@@ -38,7 +40,7 @@ func (c *cluster) write(ctx context.Context, records ...record) ([]record, error
 
 // read waits for count records: one that was sent with acks=0 or 1 shows later.
 func (c *cluster) read(ctx context.Context, count int) (log stored, err error) {
-	err = await(ctx, func() error {
+	err = upkeep.Await(ctx, func() error {
 		var next int64
 		for log = (stored{}); len(log.records) < count; {
 			partition, err := c.fetch(ctx, next)
@@ -49,7 +51,7 @@ func (c *cluster) read(ctx context.Context, count int) (log stored, err error) {
 				return fmt.Errorf("%d records are stored, want %d", len(log.records), count)
 			}
 			if next, err = log.add(&partition, next); err != nil {
-				return final{err}
+				return upkeep.Final(err)
 			}
 		}
 		return nil

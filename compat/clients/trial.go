@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"time"
-)
 
-const pollInterval = 25 * time.Millisecond
+	"github.com/ottla/ottla/compat/upkeep"
+)
 
 // A trial is one check of one client. It owns the processes that it takes, and
 // the topics and groups under its cluster's prefix. One goroutine uses it.
@@ -42,7 +42,7 @@ func runTrial(ctx context.Context, c check, t *trial, timeout time.Duration) (er
 	defer t.kafka.Close()
 	// Processes end first, or they could make a topic again by asking for it.
 	err = t.release(c.run(ctx, t))
-	return errors.Join(err, t.clean(context.WithoutCancel(ctx)))
+	return errors.Join(err, upkeep.Clean(ctx, t.kafka, t.prefix, t.topic))
 }
 
 // release gives the processes back or, after a failure, kills them and adds their output to it.
@@ -101,27 +101,4 @@ func (t *trial) do(ctx context.Context, by *pool, req request) (reply, error) {
 		return r, fmt.Errorf("%s: %w", req.Verb, err)
 	}
 	return r, nil
-}
-
-// A final error is one that waiting cannot cure.
-type final struct{ error }
-
-// await repeats an attempt until it succeeds or its error is final. Brokers show
-// a change some time after they acknowledge it, and each at its own time.
-func await(ctx context.Context, attempt func() error) error {
-	var last error
-	for {
-		err := attempt()
-		if _, isFinal := errors.AsType[final](err); err == nil || isFinal {
-			return err
-		}
-		if last == nil || ctx.Err() == nil { // an attempt that was cut short says nothing
-			last = err
-		}
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("%w: %w", context.Cause(ctx), last)
-		case <-time.After(pollInterval):
-		}
-	}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // PollInterval is the pause between two attempts of Await.
-const PollInterval = 50 * time.Millisecond
+const PollInterval = 25 * time.Millisecond
 
 const cleanTimeout = 30 * time.Second
 
@@ -67,27 +67,31 @@ func AwaitWhole(ctx context.Context, admin *kadm.Client, brokers int) error {
 }
 
 // Clean removes the groups and topics under a prefix, even if ctx has ended.
-// Its error is a *session.CleanUpError.
-func Clean(ctx context.Context, kafka *kgo.Client, prefix string) error {
+// Name the topics that may be too new for a broker to list. Its error is a *session.CleanUpError.
+func Clean(ctx context.Context, kafka *kgo.Client, prefix string, topics ...string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanTimeout)
 	defer cancel()
-	err := Await(ctx, func() error { return errors.Join(deleteGroups(ctx, kafka, prefix), deleteTopics(ctx, kafka, prefix)) })
+	err := Await(ctx, func() error {
+		return errors.Join(deleteGroups(ctx, kafka, prefix), deleteTopics(ctx, kafka, prefix, topics))
+	})
 	if err != nil {
 		return &session.CleanUpError{Prefix: prefix, Err: err}
 	}
 	return nil
 }
 
-func deleteTopics(ctx context.Context, kafka *kgo.Client, prefix string) error {
+func deleteTopics(ctx context.Context, kafka *kgo.Client, prefix string, topics []string) error {
 	listed, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, kafka) // past franz-go's cache
 	if err != nil {
 		return err
 	}
 	for _, topic := range listed.Topics {
-		if topic.Topic == nil || !strings.HasPrefix(*topic.Topic, prefix) {
-			continue
+		if name := topic.Topic; name != nil && strings.HasPrefix(*name, prefix) && !slices.Contains(topics, *name) {
+			topics = append(slices.Clip(topics), *name)
 		}
-		if _, deleteErr := kadm.NewClient(kafka).DeleteTopic(ctx, *topic.Topic); !errors.Is(deleteErr, kerr.UnknownTopicOrPartition) {
+	}
+	for _, topic := range topics {
+		if _, deleteErr := kadm.NewClient(kafka).DeleteTopic(ctx, topic); !errors.Is(deleteErr, kerr.UnknownTopicOrPartition) {
 			err = errors.Join(err, deleteErr)
 		}
 	}
