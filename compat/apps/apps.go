@@ -30,20 +30,22 @@ var projects embed.FS
 // All returns the checks.
 func All() []check.Check {
 	return []check.Check{
-		{Name: "streams/exactly-once-through-kills", Run: transactional(app{streams, "streams", "compile"})},
-		{Name: "connect/source-and-sink-resume", Run: transactional(app{connectFiles, "connect", "-Pfile"})},
+		{Name: "streams/exactly-once-through-kills", Run: transactional(killable(app{streams, "streams", "compile"}.run))},
+		{Name: "connect/source-and-sink-resume", Run: transactional(app{connectFiles, "connect", "-Pfile"}.run)},
 		{Name: "debezium/postgresql-changes", Run: app{debezium, "connect", "-Pdebezium"}.run},
 		{Name: "mirrormaker/copies-from-kafka", Run: app{mirror, "connect", "-Pmirror"}.run},
 	}
 }
 
-// transactional runs an app only on a cluster that the suite has started.
-func transactional(a app) func(context.Context, check.Target) error {
+type runner = func(context.Context, check.Target) error
+
+// transactional runs a check only on a cluster that the suite has started.
+func transactional(run runner) runner {
 	return func(ctx context.Context, target check.Target) error {
 		if target.Nodes == nil {
 			return check.Skip("it would leave transactional ids behind")
 		}
-		return a.run(ctx, target)
+		return run(ctx, target)
 	}
 }
 
@@ -80,13 +82,27 @@ func (a app) run(ctx context.Context, target check.Target) (err error) {
 	if t.dir, err = os.MkdirTemp("", "ottla-compat-"); err != nil {
 		return err
 	}
-	err = a.script(ctx, t)
+	err = t.end(a.script(ctx, t))
+	return errors.Join(err, upkeep.Clean(ctx, t.kafka, t.prefix))
+}
+
+// end kills the programs and removes their files. To an error, it adds what they said.
+func (t *trial) end(err error) error {
+	failed := err != nil && !errors.Is(err, reference.ErrNoToolchain)
 	for _, p := range slices.Backward(t.programs) {
-		if p.kill(); err != nil {
+		if p.kill(); failed {
 			err = fmt.Errorf("%w\n\n%s", err, p.lastWords())
 		}
 	}
-	return errors.Join(err, upkeep.Clean(ctx, t.kafka, t.prefix), os.RemoveAll(t.dir))
+	return errors.Join(err, os.RemoveAll(t.dir))
+}
+
+// failure is not nil once a program has ended by itself.
+func (t *trial) failure() (err error) {
+	for _, p := range t.programs {
+		err = errors.Join(err, p.failure())
+	}
+	return err
 }
 
 // await is upkeep.Await for one step. It gives up once a program has ended by itself.
@@ -94,10 +110,8 @@ func (t *trial) await(ctx context.Context, step string, attempt func(context.Con
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	err := upkeep.Await(ctx, func() error {
-		for _, p := range t.programs {
-			if err := p.failure(); err != nil {
-				return upkeep.Final(err)
-			}
+		if err := t.failure(); err != nil {
+			return upkeep.Final(err)
 		}
 		return attempt(ctx)
 	})
