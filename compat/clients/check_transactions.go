@@ -156,7 +156,8 @@ func (l *ledger) awaitOpen(ctx context.Context, producer *process, txn transacti
 	go func() {
 		select {
 		case <-producer.exited:
-			stop(errors.New("the client ended"))
+			_, ended := producer.progress()
+			stop(ended)
 		case <-running.Done():
 		}
 	}()

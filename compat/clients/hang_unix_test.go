@@ -12,13 +12,14 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/testing/kafkatest"
 )
 
 // scripted returns a client that runs a shell script, and a broker to aim it at.
 func scripted(t *testing.T, script string) (Client, Options) {
 	t.Setenv("OTTLA_CACHE_DIR", t.TempDir())
-	opts := Options{Dir: t.TempDir(), Bootstrap: kafkatest.Start(t).Addr()}
+	opts := Options{Dir: t.TempDir(), Bootstrap: kafkatest.Start(t).Addr(), Broker: scenarios.Ottla}
 	if err := os.WriteFile(filepath.Join(opts.Dir, "client.sh"), []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}

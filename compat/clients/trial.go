@@ -40,8 +40,12 @@ func runTrial(ctx context.Context, c check, t *trial, timeout time.Duration) (er
 		return err
 	}
 	defer t.kafka.Close()
+	err = c.run(ctx, t)
+	if cause := context.Cause(ctx); err != nil && cause != nil && !errors.Is(err, cause) {
+		err = fmt.Errorf("%w: %w", cause, err)
+	}
 	// Processes end first, or they could make a topic again by asking for it.
-	err = t.release(c.run(ctx, t))
+	err = t.release(err)
 	return errors.Join(err, upkeep.Clean(ctx, t.kafka, t.prefix, t.topic))
 }
 
