@@ -76,6 +76,17 @@ func TestClientThatDoesNothingPassesNothing(t *testing.T) {
 	wantFailures(t, client.run(t.Context(), opts, time.Second), "")
 }
 
+func TestSomebodysOwnBrokerGetsNoTransactionalID(t *testing.T) {
+	client, opts := scripted(t, "exit 3")
+	opts.Broker = scenarios.Unknown
+	results := client.Run(t.Context(), opts)
+	for i, check := range checks() {
+		if skipped := results[i].Detail == errLeavesTrace.Error(); skipped != check.transactional {
+			t.Errorf("got %+v", results[i])
+		}
+	}
+}
+
 func TestInterruptRemovesAGroupThatStillHasAMember(t *testing.T) {
 	client, opts := scripted(t, "")
 	ctx, interrupt := context.WithCancel(t.Context())
