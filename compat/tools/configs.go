@@ -39,7 +39,7 @@ func brokerConfigs(s *shell) {
 	s.change("kafka-configs --alter --broker 1 --add-config message.max.bytes=3000000,log.retention.bytes=1000000000")
 	s.run("kafka-configs --describe --broker-defaults")
 	s.run("kafka-configs --describe --broker 1")
-	s.run("kafka-configs --describe --broker 1 --all", only(`^All| (message.max.bytes|log.retention.bytes|num.partitions|group.initial.rebalance.delay.ms)=`))
+	s.run("kafka-configs --describe --broker 1 --all", only(`^All| (message.max.bytes|log.retention.bytes|num.partitions|offsets.retention.check.interval.ms)=`))
 	s.change("kafka-configs --alter --broker 1 --delete-config message.max.bytes,log.retention.bytes")
 	s.run("kafka-configs --describe --topic ~a --all", only(` max.message.bytes=`))
 	s.change("kafka-configs --alter --broker-defaults --delete-config message.max.bytes")
