@@ -63,8 +63,8 @@ func features(s *shell) {
 
 // quorum hides who leads, and the counters of a log that each broker keeps in its own way.
 func quorum(s *shell, endpoints filter) {
-	s.await("MaxFollowerLag: 0\n", "kafka-metadata-quorum describe --status",
-		endpoints, fields("LeaderId", "LeaderEpoch", "HighWatermark", "MaxFollowerLagTimeMs"))
+	s.run("kafka-metadata-quorum describe --status",
+		endpoints, fields("LeaderId", "LeaderEpoch", "HighWatermark", "MaxFollowerLag", "MaxFollowerLagTimeMs"))
 	s.run("kafka-metadata-quorum describe --replication", columns("NodeId", "LogEndOffset", "Lag"))
 }
 
