@@ -12,6 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/protocol"
+	"github.com/ottla/ottla/protocol/batch"
 	"github.com/ottla/ottla/testing/wire"
 )
 
@@ -87,6 +90,48 @@ func TestAReadCommittedSessionWaitsForTheMarker(t *testing.T) {
 		len(aborted) != 1 || aborted[0].ProducerID != p.id || aborted[0].FirstOffset != 0 {
 		t.Errorf("an aborted transaction is served as %+v", got)
 	}
+}
+
+func TestAMarkerHasTheTimestampTypeOfItsTopic(t *testing.T) {
+	p := newRawTransactor(t, startDurable(t, 1).Addr())
+	for round, kind := range []string{"CreateTime", "LogAppendTime"} {
+		must(0, topicResource("t").set(t, p.Conn, "message.timestamp.type="+kind))
+		first := p.pipeline(t, 1)[0]
+		p.end(t, true)
+		fetch := wire.Fetch("t", 0, first+1, 1<<20)
+		fetch.MinBytes, fetch.MaxWaitMillis = 1, math.MaxInt32
+		b := must(batch.Only(must(fetch.RequestWith(t.Context(), p)).Topics[0].Partitions[0].RecordBatches))
+		if !b.IsControl() || !b.ChecksumValid() || b.IsLogAppendTime() != (round == 1) {
+			t.Errorf("under %s the marker is %x", kind, b)
+		}
+	}
+}
+
+// A reload of the group coordinator would forget the member id that it has given out.
+func TestAMarkerWithoutAProducerLeavesGroupsAlone(t *testing.T) {
+	simulate(t, []config.Setting{{Key: "offsets.topic.num.partitions", Value: "1"}}, func(s *simulated) {
+		find, join := kmsg.NewPtrFindCoordinatorRequest(), kmsg.NewPtrJoinGroupRequest()
+		find.Version, find.CoordinatorKey = 3, "g"
+		join.Version, join.Group, join.ProtocolType, join.SessionTimeoutMillis = 5, "g", "consumer", 30_000
+		join.Protocols = append(join.Protocols, kmsg.NewJoinGroupRequestProtocol())
+		var coordinator brokerAt
+		s.await("a member id", func() bool {
+			if coordinator = s.at(must(find.RequestWith(s.Context(), s.at(1))).NodeID); coordinator.id > 0 {
+				join.MemberID = must(join.RequestWith(s.Context(), coordinator)).MemberID
+			}
+			return join.MemberID != ""
+		})
+		req, marker, topic := kmsg.NewPtrWriteTxnMarkersRequest(), kmsg.NewWriteTxnMarkersRequestMarker(), kmsg.NewWriteTxnMarkersRequestMarkerTopic()
+		topic.Topic, topic.Partitions = protocol.ConsumerOffsetsTopic, []int32{0}
+		marker.ProducerID, marker.Topics = -1, append(marker.Topics, topic)
+		req.Version, req.Markers = 1, append(req.Markers, marker)
+		if code := must(req.RequestWith(s.Context(), coordinator)).Markers[0].Topics[0].Partitions[0].ErrorCode; code != kerr.UnknownServerError.Code {
+			s.Errorf("the marker gets %v", kerr.ErrorForCode(code))
+		}
+		if err := kerr.ErrorForCode(must(join.RequestWith(s.Context(), coordinator)).ErrorCode); err != nil {
+			s.Errorf("the member's join gets %v", err)
+		}
+	})
 }
 
 func TestVerificationCanBeTurnedOffWhileTheBrokerRuns(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -40,14 +41,23 @@ func simulatedIP(id int32) netip.Addr { return netip.AddrFrom4([4]byte{192, 0, 2
 func simulatedAddress(id int32) string { return netip.AddrPortFrom(simulatedIP(id), 9092).String() }
 
 func simulate(t *testing.T, settings []config.Setting, test func(*simulated)) {
+	simulateVoters(t, 3, settings, test)
+}
+
+// simulateVoters makes the first brokers voters, and starts only those.
+func simulateVoters(t *testing.T, count int32, settings []config.Setting, test func(*simulated)) {
+	var ids []int32
+	var voters []string
+	for id := int32(1); id <= count; id++ {
+		ids, voters = append(ids, id), append(voters, fmt.Sprintf("%d@%s", id, simulatedAddress(id)))
+	}
 	synctest.Test(t, func(t *testing.T) {
 		s := &simulated{T: t, network: memnet.New(0), machines: map[int32]*machine{}}
 		for id := int32(1); id <= 3; id++ {
 			m := &machine{node: newNode(), disk: faultfs.New(), config: must(config.Load(append([]config.Setting{
 				{Key: "node.id", Value: fmt.Sprint(id)},
-				{Key: "process.roles", Value: "broker,controller"},
 				{Key: "listeners", Value: "PLAINTEXT://" + simulatedAddress(id)},
-				{Key: "controller.quorum.voters", Value: fmt.Sprintf("1@%s,2@%s,3@%s", simulatedAddress(1), simulatedAddress(2), simulatedAddress(3))},
+				{Key: "controller.quorum.voters", Value: strings.Join(voters, ",")},
 			}, settings...)))}
 			m.disk.SetHook(func(step faultfs.Step) error {
 				if step.Op == "sync" {
@@ -59,7 +69,7 @@ func simulate(t *testing.T, settings []config.Setting, test func(*simulated)) {
 		}
 		defer time.Sleep(time.Minute) // Raft leaves goroutines asleep in its backoffs
 		defer s.halt(1, 2, 3)
-		s.start(1, 2, 3)
+		s.start(ids...)
 		test(s)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 	"github.com/ottla/ottla/testing/wire"
 )
@@ -204,6 +205,30 @@ func TestADeletedTopicDoesNotHoldUpATransaction(t *testing.T) {
 		must(0, kerr.ErrorForCode(must(req.RequestWith(p.Context(), p.at(p.coordinator))).Topics[0].ErrorCode))
 		p.awaitState("CompleteCommit")
 		p.expectOutcomes([]string{"commit"}, p.coordinator, others[1])
+	})
+}
+
+func TestInternalTopicsGainReplicasAsBrokersJoin(t *testing.T) {
+	settings := []config.Setting{{Key: "transaction.state.log.num.partitions", Value: "1"}, {Key: "offsets.topic.num.partitions", Value: "1"}}
+	simulateVoters(t, 1, settings, func(s *simulated) {
+		req := kmsg.NewPtrMetadataRequest()
+		req.Version, req.AllowAutoTopicCreation = 9, true
+		for _, name := range []string{protocol.TransactionStateTopic, protocol.ConsumerOffsetsTopic} {
+			topic := kmsg.NewMetadataRequestTopic()
+			topic.Topic = &name
+			req.Topics = append(req.Topics, topic)
+		}
+		for size := 1; size <= 3; size++ {
+			if size > 1 {
+				s.start(int32(size))
+			}
+			s.await(fmt.Sprint(size, " replicas in sync"), func() bool {
+				topics := must(req.RequestWith(s.Context(), s.at(1))).Topics
+				return len(topics) == 2 && !slices.ContainsFunc(topics, func(topic kmsg.MetadataResponseTopic) bool {
+					return len(topic.Partitions) != 1 || len(topic.Partitions[0].Replicas) != size || len(topic.Partitions[0].ISR) != size
+				})
+			})
+		}
 	})
 }
 

@@ -2,7 +2,6 @@ package logdir
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 
@@ -88,8 +87,8 @@ func (c *contents) trackTransaction(s *segment, p *producer, b batch.Batch) {
 // AppendMarker is Append for the marker that ends a producer's transaction. One
 // for a producer that has written nothing is stored too, since it fences.
 func (l *Log) AppendMarker(m batch.Marker, epoch protocol.LeaderEpoch, rolling Rolling, nowMs int64) (Appended, error) {
-	if m.ProducerID < 0 || m.ProducerEpoch == noProducerEpoch {
-		return Appended{}, errors.New("a marker needs a producer id and epoch")
+	if err := m.Validate(); err != nil {
+		return Appended{}, err
 	}
 	l.writing.lock()
 	defer l.writing.unlock()

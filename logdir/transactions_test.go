@@ -63,6 +63,8 @@ func restarts(r *rig, _ *Guard) error {
 	return err
 }
 
+func deletesAll(r *rig, _ *Guard) error { return r.log.DeleteBefore(r.offsets().End) }
+
 func expires(r *rig, _ *Guard) error {
 	r.log.ExpireProducers(math.MaxInt64)
 	return nil
@@ -95,6 +97,8 @@ func TestWhatATransactionMayDoNext(t *testing.T) { // KIP-98, KIP-890
 		"a repeat in the next one":        {[]step{writes(0, 0), ends(2, 1, 0), writes(1, 0), ends(2, 1, 0)}, kerr.InvalidProducerEpoch},
 		"a marker of the last epoch":      {[]step{writes(math.MaxInt16, 0), ends(2, math.MaxInt16, 0)}, nil},
 		"a deposed coordinator":           {[]step{ends(1, 0, 5), restarts, writes(0, 0), ends(1, 0, 4)}, kerr.TransactionCoordinatorFenced},
+		"going on after all is deleted":   {[]step{writes(0, 0), deletesAll, restarts, claims(2, 0, 2), writes(0, 2)}, nil},
+		"a fence after all is deleted":    {[]step{ends(1, 1, 0), deletesAll, restarts, claims(1, 0, 0)}, kerr.InvalidProducerEpoch},
 		"a fence that has expired":        {[]step{ends(1, 1, 5), expires, writes(0, 7)}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"encoding/binary"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 )
@@ -16,6 +17,16 @@ type Marker struct {
 	CoordinatorEpoch int32
 	// TransactionVersion selects the rule for ProducerEpoch (KIP-890). It is not stored.
 	TransactionVersion int16
+	// LogAppendTime is the timestamp type of the marker's topic.
+	LogAppendTime bool
+}
+
+// Validate refuses a marker that belongs to no producer.
+func (m Marker) Validate() error {
+	if m.ProducerID < 0 || m.ProducerEpoch == -1 {
+		return errors.New("a marker needs a producer id and epoch")
+	}
+	return nil
 }
 
 // A control record's key is a version and a type. A marker's value is a version
@@ -38,7 +49,11 @@ func (m Marker) Batch(nowMs int64) Batch {
 		Key:       kbin.AppendInt16(make([]byte, 2, controlKeySize), control),
 		Value:     kbin.AppendInt32(make([]byte, 2, markerSize), m.CoordinatorEpoch),
 	})
-	b.putInt16(atAttributes, attributeControl)
+	var attributes int16 = attributeControl
+	if m.LogAppendTime {
+		attributes |= attributeLogAppendTime
+	}
+	b.putInt16(atAttributes, attributes)
 	b.SetTransactional(m.ProducerID, m.ProducerEpoch, NoSequence)
 	return b
 }
@@ -56,7 +71,7 @@ func (b Batch) Marker() (Marker, bool) {
 	}
 	control := binary.BigEndian.Uint16(r.Key[2:])
 	return Marker{
-		ProducerID: b.ProducerID(), ProducerEpoch: b.ProducerEpoch(),
+		ProducerID: b.ProducerID(), ProducerEpoch: b.ProducerEpoch(), LogAppendTime: b.IsLogAppendTime(),
 		Commit: control == controlCommit, CoordinatorEpoch: int32(binary.BigEndian.Uint32(r.Value[2:])),
 	}, control == controlAbort || control == controlCommit
 }

@@ -9,12 +9,12 @@ import (
 
 func TestAMarkerIsKafkasControlBatch(t *testing.T) {
 	for control, commit := range []bool{false, true} {
-		want := Marker{ProducerID: 7, ProducerEpoch: 3, Commit: commit, CoordinatorEpoch: 258}
+		want := Marker{ProducerID: 7, ProducerEpoch: 3, Commit: commit, CoordinatorEpoch: 258, LogAppendTime: commit}
 		b := want.Batch(1000)
 		var header kmsg.RecordBatch
 		var record kmsg.Record
 		if header.ReadFrom(b) != nil || record.ReadFrom(header.Records) != nil || !b.ChecksumValid() ||
-			header.Attributes != 0x30 || header.FirstSequence != -1 || header.MaxTimestamp != 1000 ||
+			header.Attributes != []int16{0x30, 0x38}[control] || header.FirstSequence != -1 || header.MaxTimestamp != 1000 ||
 			!bytes.Equal(record.Key, []byte{0, 0, 0, byte(control)}) || !bytes.Equal(record.Value, []byte{0, 0, 0, 0, 1, 2}) {
 			t.Errorf("%+v is stored as %+v with %+v", want, header, record)
 		}

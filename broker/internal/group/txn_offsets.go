@@ -50,6 +50,9 @@ func (c *Coordinator) CommitTxnOffsets(ctx context.Context, req CommitRequest, t
 // it, and waits until it is committed. No marker may get there any other way,
 // or the shard would fall behind its log.
 func (c *Coordinator) EndTransaction(ctx context.Context, partition int32, marker batch.Marker) error {
+	if err := marker.Validate(); err != nil {
+		return err // from the log it would pass for a failed write, which reloads the shard
+	}
 	return coordinator.Attempt(ctx, c.runtime, partition, func(s *shard, _ *coordinator.Step, try coordinator.Try[Log]) error {
 		err := try(func(log Log) (protocol.Offset, error) { return log.AppendMarker(marker) })
 		if err == nil {

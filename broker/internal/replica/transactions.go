@@ -23,7 +23,9 @@ func (l *Leader) AppendMarker(m batch.Marker) (protocol.Offset, error) {
 	if err := l.checkISR(); err != nil {
 		return 0, err
 	}
-	appended, err := l.partition.log.AppendMarker(m, l.Epoch, l.partition.currentSettings().rolling, time.Now().UnixMilli())
+	settings := l.partition.currentSettings()
+	m.LogAppendTime = settings.rules.LogAppendTime
+	appended, err := l.partition.log.AppendMarker(m, l.Epoch, settings.rolling, time.Now().UnixMilli())
 	if err == nil {
 		l.partition.advance()
 	}
