@@ -97,7 +97,7 @@ func fields(names ...string) filter {
 
 // columns hides the numbers under these headings, in a table with tabs between its cells.
 func columns(headings ...string) filter {
-	number := regexp.MustCompile(`^\d+`)
+	number := regexp.MustCompile(`^\d+ *`) // its padding would show its width to a sort
 	return func(lines []string) []string {
 		for row := 1; row < len(lines); row++ {
 			cells := strings.Split(lines[row], "\t")
