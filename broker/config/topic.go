@@ -12,7 +12,10 @@ import (
 	"github.com/ottla/ottla/protocol/batch"
 )
 
-const minISR = "min.insync.replicas"
+const (
+	minISR          = "min.insync.replicas"
+	minSegmentBytes = 1 << 20
+)
 
 // Topic is the settings in effect for one topic. Its times stay in
 // milliseconds, since they may be too long for a Duration.
@@ -85,6 +88,15 @@ func (c *Config) Topic(overrides map[string]string, replicas int) Topic {
 	return t
 }
 
+// SegmentSize returns the name and value that give an internal topic segments of that
+// size, which its broker setting allows to be below the minimum of segment.bytes.
+func SegmentSize(bytes int32) [2]string {
+	if bytes < minSegmentBytes {
+		return [2]string{"internal.segment.bytes", strconv.Itoa(int(bytes))}
+	}
+	return [2]string{"segment.bytes", strconv.Itoa(int(bytes))}
+}
+
 // ValidateTopic checks the settings that a client wants to give a topic.
 func (c *Config) ValidateTopic(overrides map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
@@ -107,8 +119,6 @@ func (c *Config) ValidateTopic(overrides map[string]string) error {
 // topicValue returns a topic setting's effective value in canonical form.
 func (c *Config) topicValue(d *definition, overrides map[string]string) string {
 	if written, ok := overrides[d.name]; ok {
-		// The rule is not applied again: offsets.topic.segment.bytes may be
-		// below the minimum that clients are held to.
 		if text, err := d.canonical(written); err == nil {
 			return text
 		}

@@ -73,7 +73,7 @@ var topicSettings = []definition{
 		doc: "The size beyond which a partition loses its oldest segments; negative for no limit."},
 	{name: "retention.ms", kind: long, def: "604800000", rule: atLeast(-1), synonyms: []string{"log.retention.ms", "log.retention.minutes", "log.retention.hours"},
 		doc: "A segment is removed once its newest record is this old; -1 for no limit."},
-	{name: "segment.bytes", kind: integer, def: "1073741824", rule: atLeast(1 << 20), synonyms: []string{"log.segment.bytes"},
+	{name: "segment.bytes", kind: integer, def: "1073741824", rule: atLeast(minSegmentBytes), synonyms: []string{"log.segment.bytes"},
 		doc: "The size at which a new segment begins."},
 	{name: "segment.index.bytes", kind: integer, def: "10485760", rule: atLeast(4), traits: inert, synonyms: []string{"log.index.size.max.bytes"},
 		doc: "The largest index of one segment."},

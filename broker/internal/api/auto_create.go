@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/protocol"
 )
@@ -71,7 +72,7 @@ func (h *Handler) offsetsTopic() kmsg.CreateTopicsRequestTopic {
 	return h.internalTopic(protocol.ConsumerOffsetsTopic, h.config.OffsetsTopicPartitions, h.config.OffsetsTopicReplicationFactor, [][2]string{
 		{"cleanup.policy", "compact"},
 		{"compression.type", "producer"},
-		{"segment.bytes", strconv.Itoa(int(h.config.OffsetsTopicSegmentBytes))},
+		config.SegmentSize(h.config.OffsetsTopicSegmentBytes),
 	})
 }
 
@@ -80,7 +81,7 @@ func (h *Handler) transactionsTopic() kmsg.CreateTopicsRequestTopic {
 	settings := [][2]string{
 		{"cleanup.policy", "compact"},
 		{"compression.type", "uncompressed"},
-		{"segment.bytes", strconv.Itoa(int(cfg.SegmentBytes))},
+		config.SegmentSize(cfg.SegmentBytes),
 		{"unclean.leader.election.enable", "false"},
 	}
 	if cfg.MinISR > 0 {
