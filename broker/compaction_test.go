@@ -146,6 +146,62 @@ func TestEachCleaningIsLoggedAndFollowsAChangeOfSettings(t *testing.T) {
 	}
 }
 
+func TestACleaningUnderWayFollowsAChangeOfSettings(t *testing.T) {
+	const rate = "log.cleaner.io.max.bytes.per.second"
+	for _, c := range []struct {
+		rate    string
+		changed resource
+		change  string
+		want    int
+	}{
+		{"1", brokerResource(""), rate + "=1e9", 2},
+		{"10000", topicResource("t"), "cleanup.policy=delete", 3},
+		{"10000", topicResource("t"), "min.compaction.lag.ms=3600000", 3},
+		{"10000", topicResource("t"), "flush.ms=1", 2},
+	} {
+		t.Run(c.change, func(t *testing.T) {
+			simulate(t, []config.Setting{
+				{Key: rate, Value: c.rate}, {Key: "log.cleaner.backoff.ms", Value: "1000"},
+				{Key: "log.cleanup.policy", Value: "compact"}, {Key: "log.roll.ms", Value: "1"},
+			}, func(s *simulated) {
+				conn := wire.Over(must(s.at(1).host.Dial(s.Context(), simulatedAddress(1))), "test")
+				defer func() { _ = conn.Close() }()
+				replicas, topic, req := kmsg.NewCreateTopicsRequestTopicReplicaAssignment(), kmsg.NewCreateTopicsRequestTopic(), kmsg.NewPtrCreateTopicsRequest()
+				replicas.Replicas = []int32{1}
+				topic.Topic, topic.NumPartitions, topic.ReplicationFactor, topic.ReplicaAssignment = "t", -1, -1, append(topic.ReplicaAssignment, replicas)
+				req.Topics = append(req.Topics, topic)
+				must(req.RequestWith(s.Context(), conn))
+				must(0, topicResource("t").set(s.T, conn, "cleanup.policy=delete"))
+				for i := range int64(3) {
+					produce(s.T, conn, "t", 0, batch.Build(batch.Record{Timestamp: time.Now().UnixMilli() + 10*i, Key: []byte("k"), Value: make([]byte, 50_000)}))
+				}
+				must(0, topicResource("t").set(s.T, conn, "cleanup.policy"))
+				time.Sleep(3 * time.Second) // of the 18 that the faster cleaning takes
+				must(0, c.changed.set(s.T, conn, c.change))
+				time.Sleep(25 * time.Second)
+				if got := len(stored(s.T, conn, "t")); got != c.want {
+					s.Errorf("%d records are left, want %d", got, c.want)
+				}
+			})
+		})
+	}
+}
+
+func TestInternalTopicsMayHaveSegmentsBelowTheMinimumOfOthers(t *testing.T) {
+	cluster := kafkatest.Start(t, kafkatest.Setting("offsets.topic.segment.bytes", "1000"), kafkatest.Setting("transaction.state.log.segment.bytes", "1000"))
+	conn := dial(t, cluster.Addr())
+	for kind, topic := range []string{"__consumer_offsets", "__transaction_state"} {
+		req := kmsg.NewPtrFindCoordinatorRequest()
+		req.Version, req.CoordinatorKey, req.CoordinatorType = 3, "x", int8(kind)
+		if code := must(req.RequestWith(t.Context(), conn)).ErrorCode; code != 0 {
+			t.Fatalf("%s has no coordinator: error %d", topic, code)
+		}
+		if got := topicResource(topic).get(t, conn, "internal.segment.bytes"); got != "1000" {
+			t.Errorf("%s has segments of %s bytes", topic, got)
+		}
+	}
+}
+
 // lines passes on what a logger writes.
 type lines chan string
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/logdir"
 )
 
@@ -66,6 +67,12 @@ func (p *Partition) compact(ctx context.Context) {
 	}
 	limits, began := s.Config().Cleaner, time.Now()
 	cleaner := logdir.Cleaner{MemoryBytes: limits.BufferBytes, Codecs: &s.codecs, Throttle: newThrottle(limits.MaxBytesPerSecond)}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	s.workers.Go(func() {
+		defer cancel()
+		p.awaitOutdated(ctx, &rules, limits)
+	})
 	cleaned, err := p.log.Compact(ctx, &rules, cleaner, began.UnixMilli())
 	logger := s.logger.With("topic", topic.Name, "partition", p.id.Index)
 	switch _, offline := p.log.Offsets(); {
@@ -74,6 +81,24 @@ func (p *Partition) compact(ctx context.Context) {
 	case err == nil && cleaned.BytesBefore > 0:
 		logger.Info("compacted a partition", "bytes_before", cleaned.BytesBefore, "bytes_after", cleaned.BytesAfter,
 			"duration", time.Since(began).Round(time.Millisecond))
+	}
+}
+
+// awaitOutdated returns once a compaction under way would remove what the settings
+// now keep, or has other limits than theirs. A throttled one may last for days.
+func (p *Partition) awaitOutdated(ctx context.Context, rules *logdir.Compaction, limits config.Cleaner) {
+	for ctx.Err() == nil {
+		superseded := p.set.applied.Load().superseded
+		now, ok := p.compaction()
+		allowed := p.set.Config().Cleaner
+		if !ok || now.MinLagMs > rules.MinLagMs || now.DeleteRetentionMs > rules.DeleteRetentionMs ||
+			allowed.MaxBytesPerSecond != limits.MaxBytesPerSecond || allowed.BufferBytes != limits.BufferBytes {
+			return
+		}
+		select {
+		case <-superseded:
+		case <-ctx.Done():
+		}
 	}
 }
 
