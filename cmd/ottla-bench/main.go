@@ -1,4 +1,4 @@
-// Command ottla-bench measures Ottla's throughput, CPU, start time and memory.
+// Command ottla-bench measures Ottla beside Apache Kafka and bare loops.
 package main
 
 import (
@@ -9,7 +9,9 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -28,65 +30,85 @@ func main() {
 	}
 }
 
+// options are the flags that every command has.
+type options struct {
+	bench.Config
+	page string
+}
+
 func newCommand() *cobra.Command {
-	var config bench.Config
+	var o options
 	var bulkMiB int64
+	var loads, servers string
 	cmd := &cobra.Command{
 		Use:          "ottla-bench",
-		Short:        "Measure Ottla beside bare loops, on loopback",
+		Short:        "Measure Ottla beside Apache Kafka and bare loops, on loopback",
+		Long:         "Measure Ottla beside Apache Kafka and bare loops, on loopback.\n\nLoads: " + strings.Join(bench.LoadNames(), ", "),
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if runtime.GOOS != "linux" {
-				return errors.New("the benchmark reads CPU time and memory from /proc, so it needs Linux")
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.Records < 1 || bulkMiB < 1 || o.Duration < time.Millisecond {
+				return errors.New("--records and --bulk-mib must be at least 1, and --duration at least 1ms")
 			}
-			if config.Runs < 1 || config.Records < 1 || bulkMiB < 1 {
-				return errors.New("--runs, --records and --bulk-mib must be at least 1")
+			o.BulkBytes = bulkMiB << 20
+			if o.Loads, err = regexp.Compile(loads); err != nil {
+				return fmt.Errorf("--load: %w", err)
 			}
-			config.BulkBytes = bulkMiB << 20
-			return run(cmd, &config, config.Steps(), bench.Run)
+			if o.Servers, err = regexp.Compile(servers); err != nil {
+				return fmt.Errorf("--server: %w", err)
+			}
+			return o.run(cmd, o.Steps(), bench.Run)
 		},
 	}
-	cmd.AddCommand(newFailoverCommand(&config), newSoakCommand(&config))
+	cmd.AddCommand(newFailoverCommand(&o), newSoakCommand(&o), newBareCommand())
 	f := cmd.PersistentFlags()
-	f.StringVar(&config.Ottla, "ottla", "", "the broker's `binary` (default: build it from this checkout)")
-	f.StringVar(&config.Dir, "dir", ".", "a `directory` on the disk to measure")
-	f.IntVar(&config.Runs, "runs", 5, "runs of each load")
+	f.StringVar(&o.Ottla, "ottla", "", "the broker's `binary` (default: build it from this checkout)")
+	f.StringVar(&o.Dir, "dir", ".", "a `directory` on the disk to measure")
+	f.IntVar(&o.Runs, "runs", 5, "runs of each load")
+	f.StringVar(&o.page, "write", "", "also put the tables and charts into this `page`, such as docs/performance.md")
 	f = cmd.Flags()
-	f.IntVar(&config.Records, "records", 5_000_000, "100-byte records in each run")
-	f.Int64Var(&bulkMiB, "bulk-mib", 2048, "MiB in each bulk run")
-	cmd.AddCommand(&cobra.Command{
-		Use: "bare DIR", Hidden: true, Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return bench.ServeBare(cmd.Context(), args[0], cmd.OutOrStdout())
-		},
-	})
+	f.StringVar(&loads, "load", "", "only the loads whose name matches `REGEXP`")
+	f.StringVar(&servers, "server", "", "only the servers whose name matches `REGEXP`, such as Ottla|Bare, which needs no Java for most loads")
+	f.StringSliceVar(&o.Bootstrap, "bootstrap-server", nil, "measure the broker at `HOST:PORT` beside Ottla, on topics named ottla-bench-*")
+	f.IntVar(&o.Records, "records", 5_000_000, "100-byte records in each run")
+	f.Int64Var(&bulkMiB, "bulk-mib", 1024, "MiB in each bulk run")
+	f.DurationVar(&o.Duration, "duration", 1500*time.Millisecond, "how long a run of requests or transactions lasts; one of latency lasts twice that")
+	f.DurationVar(&o.WarmUp, "warm-up", 15*time.Second, "how long Kafka runs each load before it is measured")
 	return cmd
 }
 
-func newFailoverCommand(config *bench.Config) *cobra.Command {
+func newBareCommand() *cobra.Command {
+	var synced bool
+	cmd := &cobra.Command{
+		Use: "bare HOST:PORT DIR", Hidden: true, Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return bench.ServeBare(cmd.Context(), args[0], args[1], synced, cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().BoolVar(&synced, "sync", false, "sync each append")
+	return cmd
+}
+
+func newFailoverCommand(o *options) *cobra.Command {
 	return &cobra.Command{
 		Use:   "failover",
 		Short: "Measure three brokers as they start, lose a leader and restart, beside Apache Kafka",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if config.Runs < 1 {
-				return errors.New("--runs must be at least 1")
-			}
-			return run(cmd, config, config.Runs+2, bench.RunFailover)
+			return o.run(cmd, o.Runs+1, bench.RunFailover)
 		},
 	}
 }
 
-func newSoakCommand(config *bench.Config) *cobra.Command {
+func newSoakCommand(o *options) *cobra.Command {
 	var duration time.Duration
 	cmd := &cobra.Command{
 		Use:   "soak",
 		Short: "Count the elections that full load causes in three brokers; it takes about 8 GiB of disk",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return run(cmd, config, 2, func(ctx context.Context, config *bench.Config) (bench.Results, error) {
-				return bench.RunSoak(ctx, config, duration)
+			return o.run(cmd, 2, func(ctx context.Context, config *bench.Config, report func(*bench.Results) error) error {
+				return bench.RunSoak(ctx, config, duration, report)
 			})
 		},
 	}
@@ -94,32 +116,41 @@ func newSoakCommand(config *bench.Config) *cobra.Command {
 	return cmd
 }
 
-func run(cmd *cobra.Command, config *bench.Config, steps int, measure func(context.Context, *bench.Config) (bench.Results, error)) error {
+func (o *options) run(cmd *cobra.Command, steps int, measure func(context.Context, *bench.Config, func(*bench.Results) error) error) error {
+	if runtime.GOOS != "linux" {
+		return errors.New("the benchmark reads other processes' CPU time and memory, which needs Linux")
+	} else if o.Runs < 1 {
+		return errors.New("--runs must be at least 1")
+	} else if _, err := os.Stat(o.page); o.page != "" && err != nil {
+		return fmt.Errorf("--write: %w", err)
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	config.Bare = []string{self, "bare"}
-	if config.Ottla == "" {
+	o.Bare = []string{self, "bare"}
+	if o.Ottla == "" {
 		dir, err := os.MkdirTemp("", "ottla-bench-")
 		if err != nil {
 			return err
 		}
 		defer func() { _ = os.RemoveAll(dir) }()
-		config.Ottla = filepath.Join(dir, "ottla")
-		build := exec.CommandContext(cmd.Context(), "go", "build", "-o", config.Ottla, "github.com/ottla/ottla/cmd/ottla")
+		o.Ottla = filepath.Join(dir, "ottla")
+		build := exec.CommandContext(cmd.Context(), "go", "build", "-o", o.Ottla, "github.com/ottla/ottla/cmd/ottla")
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("cannot build the broker; run from a checkout, or pass --ottla: %w\n%s", err, output)
 		}
 	}
 	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionClearOnFinish())
-	config.Progress = func(load string) {
+	o.Progress = func(load string) {
 		bar.Describe(load)
 		_ = bar.Add(1)
 	}
-	results, err := measure(cmd.Context(), config)
-	if err != nil {
-		return err
-	}
-	return results.WriteTable(cmd.OutOrStdout())
+	return measure(cmd.Context(), &o.Config, func(results *bench.Results) error {
+		_ = bar.Clear()
+		if _, err := fmt.Fprintf(cmd.OutOrStdout(), "## %s\n\n%s\n", results.Load, results.Markdown()); err != nil || o.page == "" {
+			return err
+		}
+		return results.WriteInto(o.page)
+	})
 }

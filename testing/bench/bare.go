@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -17,42 +18,64 @@ import (
 	"github.com/ottla/ottla/protocol/batch"
 )
 
-// ServeBare answers the bulk load on one connection with the least work that it
-// can take. A produce is read, checksummed and appended to one file. A fetch is
-// one sendfile, at a position that needs no index, since all batches are alike.
-func ServeBare(ctx context.Context, dir string, ready io.Writer) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-	if err != nil {
+// ServeBare answers the bulk load with the least work that it can take. A produce
+// is read, checksummed, appended and, if asked, synced. A fetch is one sendfile, at
+// a position that needs no index, since a partition's batches are all alike. Each
+// partition may have only one writing connection, ever.
+func ServeBare(ctx context.Context, address, dir string, synced bool, ready io.Writer) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err = errors.Join(err, os.MkdirAll(dir, 0o750)); err != nil {
 		return err
 	}
-	defer func() { _ = listener.Close() }()
-	file, err := os.Create(filepath.Join(dir, "bare.log"))
-	if err != nil {
-		return err
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	_, _ = fmt.Fprintln(ready, "ready")
+	for {
+		socket, err := listener.Accept()
+		if err != nil {
+			return err
+		}
+		b := &bareLoop{socket: socket, dir: dir, synced: synced, logs: map[bareKey]*bareLog{}}
+		loops.Go(b.run)
 	}
-	defer func() { _ = file.Close() }()
-	_, _ = fmt.Fprintf(ready, "address=%s\n", listener.Addr())
-	socket, err := listener.Accept()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = socket.Close() }()
-	b := bareLoop{socket: socket, file: file}
-	for err == nil {
-		err = b.serve()
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
+}
+
+// emptyDir deletes a bare loop's topics.
+func emptyDir(dir string) error {
+	names, err := filepath.Glob(filepath.Join(dir, "*", "*"))
+	for _, name := range names {
+		err = errors.Join(err, os.Remove(name))
 	}
 	return err
 }
 
 type bareLoop struct {
-	socket    net.Conn
-	file      *os.File
-	in, out   []byte
-	next      protocol.Offset
-	batchSize int64
+	socket  net.Conn
+	dir     string
+	synced  bool
+	logs    map[bareKey]*bareLog
+	in, out []byte
+}
+
+type bareKey struct {
+	topic     string
+	partition int32
+}
+
+type bareLog struct {
+	*os.File
+	next   protocol.Offset
+	header batch.Batch // the first batch's, once the log is read
+}
+
+func (b *bareLoop) run() {
+	for b.serve() == nil { // the client reports a closed connection
+	}
+	for _, log := range b.logs {
+		_ = log.Close()
+	}
+	_ = b.socket.Close()
 }
 
 func (b *bareLoop) serve() error {
@@ -79,18 +102,38 @@ func (b *bareLoop) serve() error {
 	return b.send(req.CorrelationID, req.Body.(*kmsg.FetchRequest))
 }
 
+func (b *bareLoop) open(key bareKey) (*bareLog, error) {
+	if b.logs[key] == nil {
+		file, err := os.OpenFile(filepath.Join(b.dir, fmt.Sprint(filepath.Base(key.topic), "-", key.partition)), os.O_RDWR|os.O_CREATE, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		b.logs[key] = &bareLog{File: file}
+	}
+	return b.logs[key], nil
+}
+
 func (b *bareLoop) append(correlationID int32, req *kmsg.ProduceRequest) (err error) {
-	records := batch.Batch(req.Topics[0].Partitions[0].Records)
-	if !records.ChecksumValid() {
-		return errors.New("a batch's CRC is wrong")
-	}
-	records.Stamp(b.next, 0)
-	b.next, b.batchSize = records.NextOffset(), records.Size()
-	if _, err := b.file.Write(records); err != nil {
-		return err
-	}
 	resp, t := req.ResponseKind().(*kmsg.ProduceResponse), kmsg.NewProduceResponseTopic()
-	t.Partitions = append(t.Partitions, kmsg.NewProduceResponseTopicPartition())
+	for _, p := range req.Topics[0].Partitions {
+		log, err := b.open(bareKey{req.Topics[0].Topic, p.Partition})
+		if err != nil {
+			return err
+		}
+		records := batch.Batch(p.Records)
+		if !records.ChecksumValid() {
+			return errors.New("a batch's CRC is wrong")
+		}
+		records.Stamp(log.next, 0)
+		log.next = records.NextOffset()
+		if _, err = log.Write(records); err == nil && b.synced {
+			err = log.Sync()
+		}
+		if err != nil {
+			return err
+		}
+		t.Partitions = append(t.Partitions, kmsg.NewProduceResponseTopicPartition())
+	}
 	resp.Topics = append(resp.Topics, t)
 	if b.out, err = protocol.AppendResponse(b.out[:0], correlationID, resp, nil); err != nil {
 		return err
@@ -99,21 +142,31 @@ func (b *bareLoop) append(correlationID int32, req *kmsg.ProduceRequest) (err er
 	return err
 }
 
-func (b *bareLoop) send(correlationID int32, req *kmsg.FetchRequest) (err error) {
+// send relies on the client to ask for whole batches, and none past the end.
+func (b *bareLoop) send(correlationID int32, req *kmsg.FetchRequest) error {
+	asked := req.Topics[0].Partitions[0]
+	log, err := b.open(bareKey{req.Topics[0].Topic, asked.Partition})
+	if err == nil && log.header == nil {
+		log.header = make(batch.Batch, batch.HeaderSize)
+		_, err = log.ReadAt(log.header, 0)
+	}
+	if err != nil {
+		return err
+	}
 	resp, t := req.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopic()
 	t.Partitions = append(t.Partitions, kmsg.NewFetchResponseTopicPartition())
 	resp.Topics = append(resp.Topics, t)
-	holes := []protocol.Hole{{Field: &t.Partitions[0].RecordBatches, Size: int(b.batchSize)}}
+	holes := []protocol.Hole{{Field: &t.Partitions[0].RecordBatches, Size: int(asked.PartitionMaxBytes)}}
 	if b.out, err = protocol.AppendResponse(b.out[:0], correlationID, resp, holes); err != nil {
 		return err
 	}
 	if _, err := b.socket.Write(b.out[:holes[0].At]); err != nil {
 		return err
 	}
-	if _, err := b.file.Seek(req.Topics[0].Partitions[0].FetchOffset/bulkRecords*b.batchSize, io.SeekStart); err != nil {
+	if _, err := log.Seek(asked.FetchOffset/int64(log.header.Count())*log.header.Size(), io.SeekStart); err != nil {
 		return err
 	}
-	if _, err := io.CopyN(b.socket, b.file, b.batchSize); err != nil { // the standard library's sendfile
+	if _, err := io.CopyN(b.socket, log.File, int64(asked.PartitionMaxBytes)); err != nil { // the standard library's sendfile
 		return err
 	}
 	_, err = b.socket.Write(b.out[holes[0].At:])

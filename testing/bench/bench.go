@@ -1,93 +1,154 @@
-// Package bench measures a broker process beside bare loops that do the least
-// that the same job can take. Figures are medians of alternating runs, and a
-// server's CPU time is its own, apart from the client's. It needs Linux's /proc.
+// Package bench runs the same loads against Ottla, Apache Kafka and bare loops
+// that do the least that a job can take. Servers are processes of their own and
+// take turns, a server's CPU time is apart from the client's, and every load
+// reads back what it wrote. It needs Linux.
 package bench
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
+	"regexp"
 	"slices"
-	"text/tabwriter"
+	"time"
 )
 
 // Config says what to measure, and how much.
 type Config struct {
 	// Ottla is the broker's binary.
 	Ottla string
-	// Bare is the command that runs ServeBare, less its last argument, a directory.
+	// Bare is the command that runs ServeBare, less its flags and directory.
 	Bare []string
 	// Dir is where servers keep their data while they run.
-	Dir       string
+	Dir string
+	// Loads and Servers choose by name.
+	Loads, Servers *regexp.Regexp
+	// Bootstrap is somebody's own broker, to be measured beside Ottla in place of the others.
+	Bootstrap []string
+
 	Runs      int
 	Records   int // of 100 bytes, in each run
 	BulkBytes int64
+	// Duration is that of a run which lasts a set time.
+	Duration time.Duration
+	// WarmUp is how long Kafka runs a load before it is measured.
+	WarmUp time.Duration
+
 	// Progress is told what starts next.
 	Progress func(load string)
 }
 
-// A Figure is one quantity, with a sample from each run.
-type Figure struct {
-	Name, Unit string
-	Samples    []float64
-}
-
-// Results are figures in the order first measured.
-type Results []*Figure
-
-func (r *Results) add(name, unit string, sample float64) {
-	i := slices.IndexFunc(*r, func(f *Figure) bool { return f.Name == name })
-	if i < 0 {
-		i, *r = len(*r), append(*r, &Figure{Name: name, Unit: unit})
-	}
-	(*r)[i].Samples = append((*r)[i].Samples, sample)
-}
-
-// WriteTable prints the figures as a Markdown table.
-func (r Results) WriteTable(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 1, ' ', 0)
-	_, _ = fmt.Fprint(table, "| Figure\t| Median\t| Range\t| Unit\t|\n| ---\t| ---:\t| ---:\t| ---\t|\n")
-	for _, f := range r {
-		s := slices.Sorted(slices.Values(f.Samples))
-		median := (s[(len(s)-1)/2] + s[len(s)/2]) / 2
-		_, _ = fmt.Fprintf(table, "| %s\t| %s\t| %s to %s\t| %s\t|\n", f.Name, brief(median), brief(s[0]), brief(s[len(s)-1]), f.Unit)
-	}
-	return table.Flush()
-}
-
-// brief gives three significant digits, and no exponent.
-func brief(v float64) string {
-	if v >= 100 {
-		return fmt.Sprintf("%.0f", v)
-	}
-	return fmt.Sprintf("%.3g", v)
-}
-
+// A load is one job, which each contender does in turn.
 type load struct {
-	name string
-	run  func(context.Context, *Config, *Results) error
+	name       string
+	contenders []*contender
+	// brokers is the size of the cluster that is kept from run to run. With 0,
+	// each run starts what it needs.
+	brokers int
+	// prepare, if set, comes once before a contender's runs.
+	prepare func(context.Context, *trial) error
+	run     func(context.Context, *trial) error
+	targets []target
 }
 
-var loads = []load{{"start and idle", startAndIdle}, {"small records", smallRecords}, {"bulk", bulk}}
+func loads() []load {
+	return []load{
+		startLoad(), burstLoad(), bulkLoad(), requestsLoad(), codecsLoad(), latencyLoad(), recordsLoad(), toolsLoad(),
+		transactionsLoad("transactions", 1), transactionsLoad("replicated-transactions", clusterSize), replicasLoad(),
+		compactionLoad(), longLogLoad(), partitionsLoad(), connectionsLoad(),
+	}
+}
+
+// LoadNames returns what Config.Loads chooses from.
+func LoadNames() (names []string) {
+	for _, l := range loads() {
+		names = append(names, l.name)
+	}
+	return names
+}
+
+func (c *Config) chosen() (chosen []load) {
+	for _, l := range loads() {
+		if c.Bootstrap != nil {
+			if l.brokers != 1 || l.prepare != nil {
+				continue
+			}
+			l.contenders = []*contender{ottlaUnsynced, ottla, other}
+		}
+		l.contenders = slices.DeleteFunc(l.contenders, func(who *contender) bool { return !c.Servers.MatchString(who.name) })
+		if c.Loads.MatchString(l.name) && len(l.contenders) > 0 {
+			chosen = append(chosen, l)
+		}
+	}
+	return chosen
+}
 
 // Steps is how often Run calls Progress.
-func (c *Config) Steps() int { return len(loads) * (c.Runs + 1) }
+func (c *Config) Steps() int { return len(c.chosen()) * (c.Runs + 1) }
 
-// Run measures every load. The first run of each is left out: a virtual machine
-// charges extra for memory that the page cache has not used yet.
-func Run(ctx context.Context, c *Config) (Results, error) {
-	var results Results
-	for _, load := range loads {
-		for run := range c.Runs + 1 {
-			c.Progress(load.name)
-			into := &results
-			if run == 0 {
-				into = new(Results)
+// Run measures the chosen loads, and reports each as it ends.
+func Run(ctx context.Context, c *Config, report func(*Results) error) (err error) {
+	chosen := c.chosen()
+	if len(chosen) == 0 {
+		return errors.New("no load is left to run with these choices")
+	}
+	kept := map[*contender]cluster{}
+	defer func() { err = errors.Join(err, closeUnless(kept, load{})) }()
+	for _, l := range chosen {
+		results := &Results{Load: l.name, targets: l.targets}
+		if err := errors.Join(closeUnless(kept, l), c.measure(ctx, l, kept, results)); err != nil {
+			return fmt.Errorf("%s: %w", l.name, err)
+		}
+		if err := report(results); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// closeUnless keeps only the clusters that l can use, so that a warm JVM stays warm.
+func closeUnless(kept map[*contender]cluster, l load) (err error) {
+	for who, running := range kept {
+		if len(running.Addresses()) != l.brokers || who.bare {
+			err = errors.Join(err, running.Close())
+			delete(kept, who)
+		}
+	}
+	return err
+}
+
+// measure leaves out each contender's first run. That fills the page cache, for
+// whose first use a virtual machine charges extra.
+func (c *Config) measure(ctx context.Context, l load, kept map[*contender]cluster, results *Results) (err error) {
+	var trials []*trial
+	defer func() {
+		for _, t := range trials {
+			err = errors.Join(err, t.finish(err == nil))
+		}
+	}()
+	c.Progress(l.name + ", warming up")
+	for _, who := range l.contenders {
+		if kept[who] == nil && l.brokers > 0 {
+			running, err := who.start(ctx, c, l.brokers, nil)
+			if err != nil {
+				return fmt.Errorf("%s: %w", who.name, err)
 			}
-			if err := load.run(ctx, c, into); err != nil {
-				return nil, fmt.Errorf("%s: %w", load.name, err)
+			kept[who] = running
+		}
+		t := &trial{config: c, who: who, cluster: kept[who]}
+		trials = append(trials, t)
+		if err := t.warmUp(ctx, l); err != nil {
+			return fmt.Errorf("%s: %w", who.name, err)
+		}
+		t.results = results
+	}
+	for range c.Runs {
+		c.Progress(l.name)
+		for _, t := range trials {
+			if err := t.once(ctx, l.run); err != nil {
+				return fmt.Errorf("%s: %w", t.who.name, err)
 			}
 		}
 	}
-	return results, nil
+	return nil
 }

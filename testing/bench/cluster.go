@@ -1,10 +1,13 @@
 package bench
 
 import (
+	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"strings"
+	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -15,9 +18,10 @@ import (
 
 const clusterSize = 3
 
-// A cluster is three processes, each both broker and controller, with ids from 1.
+// A cluster is a process for each broker, with ids from 1.
 type cluster interface {
 	Addresses() []string
+	ProcessIDs() []int
 	Spawned() time.Time
 	Kill(id int32)
 	Stop(id int32) error
@@ -25,63 +29,87 @@ type cluster interface {
 	Close() error
 }
 
-type ottlaCluster struct {
-	config    *Config
+// processes is a cluster of programs that print a line when they are ready.
+type processes struct {
+	command   func(id int32, addresses []string, dir string) []string
 	dir       string
-	flags     []string
 	addresses []string
-	nodes     [clusterSize]*server
+	running   []*exec.Cmd
 	spawned   time.Time
 }
 
-func (c *Config) startOttlaCluster(ctx context.Context, flags ...string) (cluster, error) {
-	addresses, err := reference.FreeAddresses(ctx, clusterSize)
-	if err != nil {
+func (c *Config) startProcesses(ctx context.Context, count int, command func(id int32, addresses []string, dir string) []string) (_ cluster, err error) {
+	p := &processes{command: command, running: make([]*exec.Cmd, count)}
+	if p.addresses, err = reference.FreeAddresses(ctx, count); err != nil {
 		return nil, err
 	}
-	var voters []string
-	for i, address := range addresses {
-		voters = append(voters, fmt.Sprintf("%d@%s", i+1, address))
-	}
-	o := &ottlaCluster{config: c, addresses: addresses, flags: append(flags, "--override", "controller.quorum.voters="+strings.Join(voters, ","))}
-	if o.dir, err = os.MkdirTemp(c.Dir, "ottla-bench-"); err != nil {
+	if p.dir, err = os.MkdirTemp(c.Dir, "ottla-bench-"); err != nil {
 		return nil, err
 	}
-	o.spawned = time.Now()
+	p.spawned = time.Now()
 	var starts errgroup.Group
-	for i := range int32(clusterSize) {
-		starts.Go(func() error { return o.Restart(ctx, i+1) })
+	for i := range int32(count) {
+		starts.Go(func() error { return p.Restart(ctx, i+1) })
 	}
 	if err := starts.Wait(); err != nil {
-		_ = o.Close()
-		return nil, err
+		return nil, errors.Join(err, p.Close())
 	}
-	return o, nil
+	return p, nil
 }
 
-func (o *ottlaCluster) Addresses() []string { return o.addresses }
-func (o *ottlaCluster) Spawned() time.Time  { return o.spawned }
-func (o *ottlaCluster) Kill(id int32)       { o.nodes[id-1].kill() }
+func (p *processes) Addresses() []string { return p.addresses }
+func (p *processes) Spawned() time.Time  { return p.spawned }
 
-func (o *ottlaCluster) Stop(id int32) error {
-	command := o.nodes[id-1].command
-	if err := command.Process.Signal(syscall.SIGTERM); err != nil {
+func (p *processes) ProcessIDs() (ids []int) {
+	for _, command := range p.running {
+		ids = append(ids, command.Process.Pid)
+	}
+	return ids
+}
+
+func (p *processes) Kill(id int32) {
+	if command := p.running[id-1]; command != nil {
+		_ = command.Process.Kill()
+		_ = command.Wait()
+	}
+}
+
+func (p *processes) Stop(id int32) error {
+	if err := p.running[id-1].Process.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
-	return command.Wait()
+	return p.running[id-1].Wait()
 }
 
-func (o *ottlaCluster) Restart(ctx context.Context, id int32) (err error) {
-	command := append([]string{o.config.Ottla, "serve", "--listen", o.addresses[id-1], "--override", fmt.Sprint("node.id=", id)}, o.flags...)
-	o.nodes[id-1], err = o.config.startIn(ctx, append(command, "--data-dir"), fmt.Sprintf("%s/%d", o.dir, id))
-	return err
-}
-
-func (o *ottlaCluster) Close() error {
-	for _, node := range o.nodes {
-		if node != nil {
-			node.kill()
-		}
+func (p *processes) Restart(ctx context.Context, id int32) error {
+	args := p.command(id, p.addresses, filepath.Join(p.dir, fmt.Sprint(id)))
+	command := exec.CommandContext(context.WithoutCancel(ctx), args[0], args[1:]...)
+	log, err := os.Create(filepath.Join(p.dir, fmt.Sprint(id, ".log")))
+	if err != nil {
+		return err
 	}
-	return os.RemoveAll(o.dir)
+	defer func() { _ = log.Close() }()
+	command.Stderr = log
+	stdout, err := command.StdoutPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return err
+	}
+	p.running[id-1] = command
+	defer context.AfterFunc(ctx, func() { _ = command.Process.Kill() })()
+	if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
+		said, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("%s ended before it was ready:\n%s", args[0], said)
+	}
+	return nil
+}
+
+// Close kills the processes, so that they write back nothing that is about to be deleted.
+func (p *processes) Close() error {
+	for i := range int32(len(p.running)) {
+		p.Kill(i + 1)
+	}
+	return os.RemoveAll(p.dir)
 }

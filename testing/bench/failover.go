@@ -5,73 +5,61 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/ottla/ottla/testing/reference"
 )
 
-// The loads here run Ottla and Apache Kafka on their defaults. The client retries
-// quickly, so that the times are the cluster's and not its own backoff's.
 const (
-	retryPause = 20 * time.Millisecond
-	writePause = 2 * time.Millisecond
+	writePause                      = 2 * time.Millisecond
+	clusterStart, rollingRestart    = "Start to first acknowledged record", "Rolling restart, longest wait for an ack"
+	leaderKilled, bothLeadersKilled = "kill -9 of a leader, to the next ack", "kill -9 of a leader that also leads the quorum, to the next ack"
 )
 
-// A trial is one cluster under measurement.
-type trial struct {
-	cluster
-	name    string
-	results *Results
-	client  *kgo.Client
-	topics  int
+// A drill is a cluster of three on its defaults, with a client that places records itself.
+type drill struct {
+	*trial
+	client *kgo.Client
 }
 
 // RunFailover measures three-broker clusters as they start, lose a leader and are restarted in turn.
-func RunFailover(ctx context.Context, c *Config) (results Results, err error) {
-	kafka, err := reference.Install(ctx)
-	if err != nil {
-		return nil, err
-	}
+func RunFailover(ctx context.Context, c *Config, report func(*Results) error) error {
+	results := &Results{Load: "failover"}
 	for run := range c.Runs + 1 { // each of Ottla's runs starts a cluster, and Kafka's share one
-		name, rounds, start := "Ottla", 1, func() (cluster, error) { return c.startOttlaCluster(ctx) }
+		who, rounds := ottla, 1
 		if run == c.Runs {
-			name, rounds, start = "Kafka", c.Runs, func() (cluster, error) { return kafka.Start(ctx, clusterSize, nil) }
+			who, rounds = kafka, c.Runs
 		}
-		c.Progress(name)
-		started, err := start()
-		if err != nil {
-			return nil, err
-		}
-		t := &trial{cluster: started, name: name, results: &results}
-		if err := errors.Join(t.run(ctx, rounds), started.Close()); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+		c.Progress(who.name)
+		t := &trial{config: c, who: who, results: results}
+		if err := t.drill(ctx, nil, func(d *drill) error { return d.failOver(ctx, rounds) }); err != nil {
+			return fmt.Errorf("%s: %w", who.name, err)
 		}
 	}
-	return results, nil
+	return report(results)
 }
 
-func (t *trial) connect() (err error) {
-	t.client, err = kgo.NewClient(kgo.SeedBrokers(t.Addresses()...), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
-		kgo.MetadataMinAge(retryPause), kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }), kgo.UnknownTopicRetries(-1),
-		kgo.ProducerBatchCompression(kgo.NoCompression()))
-	return err
-}
-
-func (t *trial) run(ctx context.Context, rounds int) error {
-	if err := t.connect(); err != nil {
+func (t *trial) drill(ctx context.Context, settings map[string]string, run func(*drill) error) (err error) {
+	if t.cluster, err = t.who.start(ctx, t.config, clusterSize, settings); err != nil {
 		return err
 	}
-	defer t.client.Close()
+	defer func() { err = errors.Join(err, t.Close()) }()
+	client, err := t.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return run(&drill{t, client})
+}
+
+func (t *drill) failOver(ctx context.Context, rounds int) error {
 	if _, err := t.newWriter(ctx, 1); err != nil {
 		return err
 	}
-	t.results.add("Three brokers, start to first acknowledged record, "+t.name, "ms", milliseconds(time.Since(t.Spawned())))
+	t.record(clusterStart, "ms", milliseconds(time.Since(t.Spawned())))
 	for range rounds {
 		if err := errors.Join(t.killLeader(ctx, false), t.killLeader(ctx, true)); err != nil {
 			return err
@@ -80,8 +68,6 @@ func (t *trial) run(ctx context.Context, rounds int) error {
 	return t.restartInTurn(ctx)
 }
 
-func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
-
 // A writer numbers the records of one partition with three replicas.
 type writer struct {
 	client *kgo.Client
@@ -89,9 +75,8 @@ type writer struct {
 	count  int
 }
 
-func (t *trial) newWriter(ctx context.Context, leader int32, configs ...string) (*writer, error) {
-	t.topics++
-	w := &writer{client: t.client, topic: fmt.Sprint(topic, "-", t.topics)}
+func (t *drill) newWriter(ctx context.Context, leader int32, configs ...string) (*writer, error) {
+	w := &writer{client: t.client, topic: newName()}
 	a, wanted, req := kmsg.NewCreateTopicsRequestTopicReplicaAssignment(), kmsg.NewCreateTopicsRequestTopic(), kmsg.NewPtrCreateTopicsRequest()
 	a.Replicas = []int32{leader, leader%clusterSize + 1, (leader+1)%clusterSize + 1}
 	wanted.Topic, wanted.NumPartitions, wanted.ReplicationFactor = w.topic, -1, -1
@@ -114,34 +99,17 @@ func (t *trial) newWriter(ctx context.Context, leader int32, configs ...string) 
 
 func (w *writer) write(ctx context.Context) error {
 	w.count++
-	return w.client.ProduceSync(ctx, &kgo.Record{Topic: w.topic, Value: []byte(strconv.Itoa(w.count - 1))}).FirstErr()
+	return w.client.ProduceSync(ctx, &kgo.Record{Topic: w.topic, Value: numbered(w.count - 1)}).FirstErr()
 }
 
-func (t *trial) readBack(ctx context.Context, w *writer) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(t.Addresses()...), kgo.ConsumeTopics(w.topic))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
+func (t *drill) readBack(ctx context.Context, w *writer) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	for next := 0; next < w.count; {
-		fetches := client.PollFetches(ctx)
-		if err := fetches.Err(); err != nil {
-			return fmt.Errorf("record %d of %d is missing: %w", next, w.count, err)
-		}
-		for r := range fetches.RecordsAll() {
-			if string(r.Value) != strconv.Itoa(next) {
-				return fmt.Errorf("record %d came back as %s", next, r.Value)
-			}
-			next++
-		}
-	}
-	return nil
+	return t.consumeRecords(ctx, w.topic, w.count)
 }
 
 // quorum returns the Raft leader and its term.
-func (t *trial) quorum(ctx context.Context) (leader, term int32, err error) {
+func (t *drill) quorum(ctx context.Context) (leader, term int32, err error) {
 	log, req := kmsg.NewDescribeQuorumRequestTopic(), kmsg.NewPtrDescribeQuorumRequest()
 	log.Topic, log.Partitions = "__cluster_metadata", append(log.Partitions, kmsg.NewDescribeQuorumRequestTopicPartition())
 	req.Topics = append(req.Topics, log)
@@ -156,14 +124,14 @@ func (t *trial) quorum(ctx context.Context) (leader, term int32, err error) {
 	return p.LeaderID, p.LeaderEpoch, kerr.ErrorForCode(p.ErrorCode)
 }
 
-func (t *trial) killLeader(ctx context.Context, leadsQuorum bool) error {
+func (t *drill) killLeader(ctx context.Context, leadsQuorum bool) error {
 	victim, _, err := t.quorum(ctx)
 	if err != nil {
 		return err
 	}
-	figure := "kill -9 of a leader that also leads the quorum, to the next ack, "
+	figure := bothLeadersKilled
 	if !leadsQuorum {
-		victim, figure = victim%clusterSize+1, "kill -9 of a leader, to the next ack, "
+		victim, figure = victim%clusterSize+1, leaderKilled
 	}
 	w, err := t.newWriter(ctx, victim)
 	if err != nil {
@@ -174,7 +142,7 @@ func (t *trial) killLeader(ctx context.Context, leadsQuorum bool) error {
 	if err := w.write(ctx); err != nil {
 		return err
 	}
-	t.results.add(figure+t.name, "ms", milliseconds(time.Since(killed)))
+	t.record(figure, "ms", milliseconds(time.Since(killed)))
 	if err := t.rejoin(ctx, victim); err != nil {
 		return err
 	}
@@ -182,7 +150,7 @@ func (t *trial) killLeader(ctx context.Context, leadsQuorum bool) error {
 }
 
 // rejoin returns once the broker is in every ISR again.
-func (t *trial) rejoin(ctx context.Context, id int32) error {
+func (t *drill) rejoin(ctx context.Context, id int32) error {
 	if err := t.Restart(ctx, id); err != nil {
 		return err
 	}
@@ -195,7 +163,7 @@ func (t *trial) rejoin(ctx context.Context, id int32) error {
 }
 
 // restartInTurn moves the leadership with each stop, since broker 1 is followed by 2 and then 3.
-func (t *trial) restartInTurn(ctx context.Context) error {
+func (t *drill) restartInTurn(ctx context.Context) error {
 	w, err := t.newWriter(ctx, 1)
 	if err != nil {
 		return err
@@ -219,6 +187,6 @@ func (t *trial) restartInTurn(ctx context.Context) error {
 	if err := errors.Join(err, <-restarted); err != nil {
 		return err
 	}
-	t.results.add("Rolling restart, longest wait for an ack, "+t.name, "ms", milliseconds(longest))
+	t.record(rollingRestart, "ms", milliseconds(longest))
 	return t.readBack(ctx, w)
 }

@@ -14,51 +14,49 @@ import (
 
 // RunSoak keeps three brokers as busy as the machine allows, and counts the
 // elections that this alone causes. Retention bounds the disk that it takes.
-func RunSoak(ctx context.Context, c *Config, duration time.Duration) (results Results, err error) {
-	started, err := c.startOttlaCluster(ctx, "--override", "log.retention.check.interval.ms=2000")
-	if err != nil {
-		return nil, err
+func RunSoak(ctx context.Context, c *Config, duration time.Duration, report func(*Results) error) error {
+	t := &trial{config: c, who: ottla, results: &Results{Load: "soak"}}
+	if err := t.drill(ctx, map[string]string{"log.retention.check.interval.ms": "2000"}, func(d *drill) error { return d.soak(ctx, duration) }); err != nil {
+		return err
 	}
-	defer func() { err = errors.Join(err, started.Close()) }()
-	t := &trial{cluster: started}
-	if err := t.connect(); err != nil {
-		return nil, err
-	}
-	defer t.client.Close()
+	return report(t.results)
+}
+
+func (t *drill) soak(ctx context.Context, duration time.Duration) error {
 	var topics []string
 	for leader := range int32(clusterSize) {
 		w, err := t.newWriter(ctx, leader+1, "retention.bytes", "536870912", "segment.bytes", "134217728")
 		if err != nil {
-			return nil, err
+			return err
 		}
 		topics = append(topics, w.topic)
 	}
 	_, firstTerm, err := t.quorum(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c.Progress("soak")
+	t.config.Progress("soak")
 	var written atomic.Int64
 	loads, loading := errgroup.WithContext(ctx)
 	for _, name := range topics {
 		loads.Go(func() error { return t.flood(loading, name, time.Now().Add(duration), &written) })
 	}
 	if err := loads.Wait(); err != nil {
-		return nil, err
+		return err
 	}
 	_, term, quorumErr := t.quorum(ctx)
 	described, err := kadm.NewClient(t.client).ListTopics(ctx, topics...)
 	var elections int32
 	described.EachPartition(func(p kadm.PartitionDetail) { elections += p.LeaderEpoch })
 	suffix := fmt.Sprint(" in ", duration, " at full load")
-	results.add("Records replicated and read back"+suffix, "million", float64(written.Load())/1e6)
-	results.add("Partition elections"+suffix, "count", float64(elections))
-	results.add("Raft elections"+suffix, "count", float64(term-firstTerm))
-	return results, errors.Join(quorumErr, err)
+	t.record("Records replicated and read back"+suffix, "million", float64(written.Load())/1e6)
+	t.record("Partition elections"+suffix, "count", float64(elections))
+	t.record("Raft elections"+suffix, "count", float64(term-firstTerm))
+	return errors.Join(quorumErr, err)
 }
 
 // flood writes 1 KiB records as fast as they are taken, and reads each back.
-func (t *trial) flood(ctx context.Context, topic string, until time.Time, written *atomic.Int64) error {
+func (t *drill) flood(ctx context.Context, topic string, until time.Time, written *atomic.Int64) error {
 	const burst, ahead = 5000, 8
 	client, err := kgo.NewClient(kgo.SeedBrokers(t.Addresses()...), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{topic: {0: kgo.NewOffset().At(1)}}))

@@ -24,8 +24,11 @@ import (
 const startTimeout = 3 * time.Minute
 
 // brokerFlags are those of Kafka's own start script.
-var brokerFlags = []string{
-	"-Xmx1G", "-Xms1G", "-server", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35",
+var brokerFlags = append([]string{"-Xmx1G", "-Xms1G"}, performanceFlags...)
+
+// performanceFlags are those that Kafka's scripts give every program.
+var performanceFlags = []string{
+	"-server", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35",
 	"-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxInlineLevel=15",
 }
 
@@ -48,7 +51,12 @@ type node struct {
 // Start returns once every node serves clients. Apart from the given settings,
 // Kafka has its defaults, with internal topics sized for the cluster.
 func (k *Kafka) Start(ctx context.Context, nodes int, settings map[string]string) (*Cluster, error) {
-	dir, err := os.MkdirTemp("", "ottla-kafka-")
+	return k.StartIn(ctx, "", nodes, settings)
+}
+
+// StartIn is Start with the data below the given directory.
+func (k *Kafka) StartIn(ctx context.Context, parent string, nodes int, settings map[string]string) (*Cluster, error) {
+	dir, err := os.MkdirTemp(parent, "ottla-kafka-")
 	if err != nil {
 		return nil, err
 	}

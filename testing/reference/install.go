@@ -49,3 +49,8 @@ func (k *Kafka) Tool(ctx context.Context, class string, args ...string) *exec.Cm
 
 // Classpath has Kafka's broker, clients and tools.
 func (k *Kafka) Classpath() Classpath { return k.jars }
+
+// LoadTool is Tool with the flags of Kafka's scripts, for one whose own speed counts.
+func (k *Kafka) LoadTool(ctx context.Context, class string, args ...string) *exec.Cmd {
+	return k.jars.java(ctx, append([]string{"-Xmx512M"}, performanceFlags...), class, args)
+}

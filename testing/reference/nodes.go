@@ -34,3 +34,11 @@ func (c *Cluster) Restart(ctx context.Context, id int32) error {
 	}
 	return n.awaitBrokers(ctx, len(c.nodes))
 }
+
+// ProcessIDs returns each node's, as last started.
+func (c *Cluster) ProcessIDs() (ids []int) {
+	for _, n := range c.nodes {
+		ids = append(ids, n.command.Process.Pid)
+	}
+	return ids
+}
