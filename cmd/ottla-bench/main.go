@@ -142,6 +142,7 @@ func (o *options) run(cmd *cobra.Command, steps int, measure func(context.Contex
 		}
 	}
 	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionClearOnFinish())
+	defer func() { _ = bar.Clear() }()
 	o.Progress = func(load string) {
 		bar.Describe(load)
 		_ = bar.Add(1)

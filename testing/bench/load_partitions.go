@@ -8,6 +8,7 @@ import (
 
 const (
 	manyPartitions         = 10_000
+	manyTopics             = 10 // one request may not make them all
 	creation, idleWithMany = "Creating 10,000 partitions", "Resident memory with them, idle"
 	activeAmong, activeOne = "Requests to one more partition", "Requests to a broker's only partition"
 )
@@ -33,8 +34,10 @@ func partitions(ctx context.Context, t *trial) error {
 		return err
 	}
 	began := time.Now()
-	if _, err := t.createTopic(ctx, newName(), manyPartitions, nil); err != nil {
-		return err
+	for range manyTopics {
+		if _, err := t.createTopic(ctx, newName(), manyPartitions/manyTopics, nil); err != nil {
+			return err
+		}
 	}
 	t.record(creation, "ms", milliseconds(time.Since(began)))
 	_, err := t.recordMemory(ctx, idleWithMany)
