@@ -76,7 +76,6 @@ func Open(fs vfs.FS, options Options) (*Dir, error) {
 		closing:       make(chan struct{}),
 		saveDue:       make(chan struct{}, 1),
 		scrubDue:      make(chan struct{}, 1),
-		checkpointing: newToken(),
 		logs:          map[protocol.PartitionID]*Log{},
 		folders:       map[protocol.PartitionID]string{},
 		snapshotsDue:  map[*Log]struct{}{},
@@ -140,7 +139,7 @@ func (d *Dir) load() error {
 // cannot be recovered is reported and returned offline. changed is called when
 // the durable end moves by itself or the log goes offline.
 func (d *Dir) Log(id protocol.PartitionID, topic string, changed func()) *Log {
-	l := &Log{dir: d, id: id, changed: changed, maintaining: newToken(), writing: newToken(), syncing: newToken()}
+	l := &Log{dir: d, id: id, changed: changed}
 	d.mu.Lock()
 	folder, exists := d.folders[id]
 	entry := d.unopened[id]

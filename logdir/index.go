@@ -19,6 +19,8 @@ const (
 	keptEntries  = 16
 	// searchEntries are read at once when a search has narrowed to them.
 	searchEntries = indexInterval / entrySize
+	// guessEntries are read around where the target would be if all batches were alike.
+	guessEntries = 32
 )
 
 // A position counts bytes from the start of a segment.
@@ -90,8 +92,9 @@ func decodeEntry(data []byte) (indexEntry, bool) {
 
 // floor returns the last entry that is before the target, or else first. Any
 // entry before the target is a right place to start reading, so an unreadable
-// one is passed over: a damaged index costs time, never a wrong answer.
-func (x *index) floor(first indexEntry, before func(indexEntry) bool, scratch []byte) indexEntry {
+// one is passed over: a damaged index costs time, never a wrong answer. The search
+// begins at the fraction near of the entries, which saves most of its reads.
+func (x *index) floor(first indexEntry, before func(indexEntry) bool, near float64, scratch []byte) indexEntry {
 	if n := sort.Search(len(x.recent), func(i int) bool { return !before(x.recent[i]) }); n > 0 {
 		return x.recent[n-1]
 	}
@@ -112,6 +115,20 @@ func (x *index) floor(first indexEntry, before func(indexEntry) bool, scratch []
 		}
 		return ok
 	}
+	search := func(from, to int) int {
+		n, _ := f.ReadAt(scratch[:(to-from)*entrySize], int64(from)*entrySize)
+		return from + sort.Search(n/entrySize, func(i int) bool { return !improves(scratch[i*entrySize:]) })
+	}
+	from := max(0, min(int(near*float64(x.count))-guessEntries/2, high-guessEntries))
+	to := min(from+guessEntries, high)
+	switch search(from, to) {
+	case from:
+		high = from
+	case to:
+		low = to
+	default:
+		return best
+	}
 	for high-low > searchEntries {
 		middle := (low + high) / 2
 		if _, err := f.ReadAt(scratch[:entrySize], int64(middle)*entrySize); err == nil && improves(scratch) {
@@ -120,7 +137,6 @@ func (x *index) floor(first indexEntry, before func(indexEntry) bool, scratch []
 			high = middle
 		}
 	}
-	n, _ := f.ReadAt(scratch[:(high-low)*entrySize], int64(low)*entrySize)
-	sort.Search(n/entrySize, func(i int) bool { return !improves(scratch[i*entrySize:]) })
+	search(low, high)
 	return best
 }

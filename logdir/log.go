@@ -9,14 +9,6 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
-// A token is a lock that may be held across I/O. It is a channel because a
-// goroutine waiting for a mutex stops synctest's clock.
-type token chan struct{}
-
-func newToken() token   { return make(token, 1) }
-func (t token) lock()   { t <- struct{}{} }
-func (t token) unlock() { <-t }
-
 // A Log is one partition's records.
 type Log struct {
 	dir    *Dir
@@ -165,7 +157,7 @@ func (c *contents) retire() {
 
 // exclusively runs do while nothing else writes, syncs or maintains the log.
 func (l *Log) exclusively(do func() error) error {
-	for _, t := range []token{l.maintaining, l.writing, l.syncing} {
+	for _, t := range []*token{&l.maintaining, &l.writing, &l.syncing} {
 		t.lock()
 		defer t.unlock()
 	}

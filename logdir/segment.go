@@ -106,10 +106,10 @@ type cursor struct {
 // starting from the last index entry that is before it. If there is none, the
 // position is the segment's size and the header is nil. The header is valid
 // until the next call.
-func (c *cursor) seek(before func(indexEntry) bool, wanted func(position, batch.Batch) bool) (position, batch.Batch, error) {
+func (c *cursor) seek(near float64, before func(indexEntry) bool, wanted func(position, batch.Batch) bool) (position, batch.Batch, error) {
 	s := c.segment
 	c.start, c.end = 0, 0 // the search uses the window
-	from := s.index.floor(indexEntry{s.base, 0, protocol.NoTimestamp}, before, c.window[:])
+	from := s.index.floor(indexEntry{s.base, 0, protocol.NoTimestamp}, before, near, c.window[:])
 	at, next := from.position, from.offset
 	for at < s.size {
 		header, err := c.header(at)
@@ -129,14 +129,14 @@ func (c *cursor) seek(before func(indexEntry) bool, wanted func(position, batch.
 
 // seekOffset finds the batch that holds offset, or in a gap the next one.
 func (c *cursor) seekOffset(offset protocol.Offset) (position, batch.Batch, error) {
-	return c.seek(
+	return c.seek(float64(offset-c.segment.base)/float64(max(1, c.segment.next-c.segment.base)),
 		func(e indexEntry) bool { return e.offset <= offset },
 		func(_ position, header batch.Batch) bool { return header.NextOffset() > offset })
 }
 
 // seekPosition finds the batch that holds the byte at target.
 func (c *cursor) seekPosition(target position) (position, batch.Batch, error) {
-	return c.seek(
+	return c.seek(float64(target)/float64(max(1, c.segment.size)),
 		func(e indexEntry) bool { return e.position <= target },
 		func(at position, header batch.Batch) bool { return at+position(header.Size()) > target })
 }

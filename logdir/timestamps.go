@@ -70,7 +70,7 @@ func (l *Log) findInView(v *view, timestamp int64, from protocol.Offset, codecs 
 	next = v.next
 	var tooLarge error // no fault of the file
 	err = l.withCursor(&v.segment, func(c *cursor) error {
-		at, header, err := c.seek(
+		at, header, err := c.seek(0.5,
 			func(e indexEntry) bool { return e.maxBefore < timestamp || e.offset <= from },
 			func(_ position, h batch.Batch) bool {
 				return h.MaxTimestamp() >= timestamp && h.NextOffset() > from && h.Count() > 0
