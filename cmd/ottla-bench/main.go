@@ -73,7 +73,7 @@ func newCommand() *cobra.Command {
 	f.IntVar(&o.Records, "records", 5_000_000, "100-byte records in each run")
 	f.Int64Var(&bulkMiB, "bulk-mib", 1024, "MiB in each bulk run")
 	f.DurationVar(&o.Duration, "duration", 1500*time.Millisecond, "how long a run of requests or transactions lasts; one of latency lasts twice that")
-	f.DurationVar(&o.WarmUp, "warm-up", 15*time.Second, "how long Kafka runs each load before it is measured")
+	f.DurationVar(&o.WarmUp, "warm-up", time.Minute, "the longest that Kafka runs a load unmeasured, while its JVM is still compiling")
 	return cmd
 }
 

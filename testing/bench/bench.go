@@ -31,7 +31,7 @@ type Config struct {
 	BulkBytes int64
 	// Duration is that of a run which lasts a set time.
 	Duration time.Duration
-	// WarmUp is how long Kafka runs a load before it is measured.
+	// WarmUp bounds how long Kafka runs a load before it is measured.
 	WarmUp time.Duration
 
 	// Progress is told what starts next.

@@ -31,7 +31,7 @@ var (
 	bare          = &contender{name: "Bare loop", colour: "#b4b4b4", bare: true, start: startBare()}
 	bareSynced    = &contender{name: "Bare loop, sync", colour: "#737373", bare: true, start: startBare("--sync")}
 	kfake         = &contender{name: "kfake", colour: "#7d6bb8", start: startKfake}
-	other         = &contender{name: "Your broker", colour: "#3d6fb8", warms: true, start: reachOther}
+	other         = &contender{name: "Your broker", colour: "#3d6fb8", start: reachOther}
 )
 
 // atBothDurabilities pairs each of Ottla's modes with Kafka's like one.

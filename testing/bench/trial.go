@@ -39,14 +39,21 @@ func (t *trial) record(figure, unit string, sample float64) {
 	}
 }
 
+// warmUp repeats the load until a JVM has all but stopped compiling for it.
 func (t *trial) warmUp(ctx context.Context, l load) error {
+	const warmShare = 0.05
 	if l.prepare != nil {
 		if err := l.prepare(ctx, t); err != nil {
 			return err
 		}
 	}
+	if !t.who.warms || l.brokers == 0 {
+		return t.once(ctx, l.run)
+	}
 	for until := time.Now().Add(t.config.WarmUp); ; {
-		if err := t.once(ctx, l.run); err != nil || !t.who.warms || l.brokers == 0 || time.Now().After(until) {
+		before := t.compilerSeconds()
+		took, err := t.measure(func() error { return t.once(ctx, l.run) })
+		if err != nil || t.compilerSeconds()-before < warmShare*took.broker || time.Now().After(until) {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -29,6 +30,7 @@ func cpuSeconds(processIDs ...int) (total float64, err error) {
 }
 
 func (t *trial) measure(work func() error) (cost, error) {
+	compiledBefore := t.compilerSeconds()
 	brokerBefore, brokerErr := cpuSeconds(t.ProcessIDs()...)
 	clientBefore, clientErr := cpuSeconds(os.Getpid())
 	began := time.Now()
@@ -38,7 +40,21 @@ func (t *trial) measure(work func() error) (cost, error) {
 	elapsed := time.Since(began).Seconds()
 	broker, brokerErr := cpuSeconds(t.ProcessIDs()...)
 	client, clientErr := cpuSeconds(os.Getpid())
-	return cost{elapsed, broker - brokerBefore, client - clientBefore}, errors.Join(brokerErr, clientErr)
+	// What a JVM still compiles after its warm-up is no cost of the work.
+	return cost{elapsed, broker - brokerBefore - (t.compilerSeconds() - compiledBefore), client - clientBefore}, errors.Join(brokerErr, clientErr)
+}
+
+// compilerSeconds is the CPU time of the threads in which the cluster's JVMs compile.
+func (t *trial) compilerSeconds() (total float64) {
+	for _, id := range t.ProcessIDs() {
+		threads, _ := procfs.AllThreads(id) // measure reports a process that has gone
+		for _, thread := range threads {
+			if stat, err := thread.Stat(); err == nil && strings.Contains(stat.Comm, "Compiler") {
+				total += stat.CPUTime()
+			}
+		}
+	}
+	return total
 }
 
 // Each of these follows a job's name in the name of a figure.
@@ -58,15 +74,16 @@ func (t *trial) recordTransfer(job string, bytes int64, took cost) {
 	t.record(job+clientCPU, "ms/GiB", 1000*took.client/size)
 }
 
-// settle waits until a kept cluster has done deleting, so that the next turn has the machine.
+// settle waits until a kept cluster has done deleting and compiling, so that the next turn has the machine.
 func (t *trial) settle(ctx context.Context) error {
 	const window, busy, attempts = 250 * time.Millisecond, 0.1, 20
 	if t.cluster == nil {
 		return nil
 	}
 	for range attempts {
+		before := t.compilerSeconds()
 		took, err := t.measure(func() error { return sleep(ctx, window) })
-		if err != nil || took.broker < busy*took.elapsed*float64(len(t.Addresses())) {
+		if err != nil || took.broker+t.compilerSeconds()-before < busy*took.elapsed*float64(len(t.Addresses())) {
 			return err
 		}
 	}
