@@ -76,7 +76,7 @@ func Start(ctx context.Context, cfg *config.Config, options Options) (*Broker, e
 
 func newBroker(cfg *config.Config, options Options) *Broker {
 	if options.Network == nil {
-		options.Network = osNetwork{}
+		options.Network = OSNetwork{}
 	}
 	for _, warning := range slices.Concat(cfg.Warnings, cfg.ReplicaWarnings()) {
 		options.Logger.Warn(warning)

@@ -11,12 +11,13 @@ type Network interface {
 	Dial(ctx context.Context, address string) (net.Conn, error)
 }
 
-type osNetwork struct{}
+// OSNetwork is the operating system's, and the default.
+type OSNetwork struct{}
 
-func (osNetwork) Listen(ctx context.Context, address string) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", address)
+func (OSNetwork) Listen(ctx context.Context, address string) (net.Listener, error) {
+	return (&net.ListenConfig{Control: unpaced}).Listen(ctx, "tcp", address)
 }
 
-func (osNetwork) Dial(ctx context.Context, address string) (net.Conn, error) {
+func (OSNetwork) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }

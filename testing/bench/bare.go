@@ -14,6 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker"
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
@@ -23,7 +24,7 @@ import (
 // a position that needs no index, since a partition's batches are all alike. Each
 // partition may have only one writing connection, ever.
 func ServeBare(ctx context.Context, address, dir string, synced bool, ready io.Writer) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	listener, err := broker.OSNetwork{}.Listen(ctx, address) // with the same socket options
 	if err = errors.Join(err, os.MkdirAll(dir, 0o750)); err != nil {
 		return err
 	}

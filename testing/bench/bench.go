@@ -117,8 +117,7 @@ func closeUnless(kept map[*contender]cluster, l load) (err error) {
 	return err
 }
 
-// measure leaves out each contender's first run. That fills the page cache, for
-// whose first use a virtual machine charges extra.
+// measure warms each contender up, and then has them take turns.
 func (c *Config) measure(ctx context.Context, l load, kept map[*contender]cluster, results *Results) (err error) {
 	var trials []*trial
 	defer func() {

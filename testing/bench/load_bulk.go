@@ -38,6 +38,9 @@ func (t *trial) transfer(ctx context.Context, job string, partitions int, b batc
 		return to, 0, err
 	}
 	count = max(1, int(bytes)/partitions/len(b))
+	if err := t.config.fillPageCache(int64(count * partitions * len(b) * len(t.ProcessIDs()))); err != nil {
+		return to, 0, err
+	}
 	took, err := t.measure(func() error { return to.fill(ctx, b, count) })
 	t.recordTransfer(job, int64(count*partitions*len(b)), took)
 	return to, count, err

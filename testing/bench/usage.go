@@ -90,6 +90,19 @@ func (t *trial) settle(ctx context.Context) error {
 	return nil
 }
 
+// fillPageCache writes and deletes so many bytes. A virtual machine gives free
+// memory back within seconds, and charges whoever uses it next.
+func (c *Config) fillPageCache(bytes int64) error {
+	file, err := os.CreateTemp(c.Dir, "ottla-bench-")
+	if err != nil {
+		return err
+	}
+	for chunk := make([]byte, mib); bytes > 0 && err == nil; bytes -= mib {
+		_, err = file.Write(chunk)
+	}
+	return errors.Join(err, file.Close(), os.Remove(file.Name()))
+}
+
 // memory returns the resident set of a single broker, and its peak, in MiB.
 func memory(running cluster) (now, peak float64, err error) {
 	proc, err := procfs.NewProc(running.ProcessIDs()[0])
