@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxConcurrentSyncs bounds the threads that a directory blocks in syncs.
-	maxConcurrentSyncs = 16
+	maxConcurrentSyncs = 64
 	// reopenDelay spaces attempts to sync a file that could not even be opened.
 	reopenDelay = 100 * time.Millisecond
 )

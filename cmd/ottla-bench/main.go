@@ -70,10 +70,10 @@ func newCommand() *cobra.Command {
 	f.StringVar(&loads, "load", "", "only the loads whose name matches `REGEXP`")
 	f.StringVar(&servers, "server", "", "only the servers whose name matches `REGEXP`, such as Ottla|Bare, which needs no Java for most loads")
 	f.StringSliceVar(&o.Bootstrap, "bootstrap-server", nil, "measure the broker at `HOST:PORT` beside Ottla, on topics named ottla-bench-*")
-	f.IntVar(&o.Records, "records", 5_000_000, "100-byte records in each run")
-	f.Int64Var(&bulkMiB, "bulk-mib", 1024, "MiB in each bulk run")
-	f.DurationVar(&o.Duration, "duration", 1500*time.Millisecond, "how long a run of requests or transactions lasts; one of latency lasts twice that")
-	f.DurationVar(&o.WarmUp, "warm-up", time.Minute, "the longest that Kafka runs a load unmeasured, while its JVM is still compiling")
+	f.IntVar(&o.Records, "records", 2_000_000, "100-byte records in each run")
+	f.Int64Var(&bulkMiB, "bulk-mib", 512, "MiB in each bulk run")
+	f.DurationVar(&o.Duration, "duration", time.Second, "how long a run of requests or transactions lasts; one of latency lasts twice that")
+	f.DurationVar(&o.WarmUp, "warm-up", 45*time.Second, "the longest that Kafka runs a load unmeasured, while its JVM is still compiling")
 	return cmd
 }
 

@@ -28,7 +28,7 @@ func compactionLoad() load {
 			{figure: tenfoldLog + cleanPeak, of: ottla, atMost: 64},
 		},
 		run: func(ctx context.Context, t *trial) error {
-			batches := max(1, t.config.Records/20/keysInBatch)
+			batches := max(1, t.config.Records/10/keysInBatch)
 			if err := errors.Join(t.compact(ctx, smallLog, batches*keysInBatch), t.undo(ctx)); err != nil {
 				return err
 			}

@@ -78,7 +78,7 @@ func burst(ctx context.Context, t *trial) error {
 	t.cluster = running
 	defer func() { t.cluster = nil }()
 	b := newBatch(bulkRecords/partitions, bulkRecordBytes)
-	count := max(1, int(t.config.BulkBytes)/4/partitions/len(b))
+	count := max(1, int(t.config.BulkBytes)/2/partitions/len(b))
 	to, err := t.createTopic(ctx, newName(), partitions, nil)
 	if err == nil {
 		err = errors.Join(to.fill(ctx, b, count), to.readAll(ctx, b, count))

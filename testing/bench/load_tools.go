@@ -33,7 +33,7 @@ func kafkaTools(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	records := t.config.BulkBytes / 2 / bulkRecordBytes
+	records := t.config.BulkBytes / bulkRecordBytes
 	common := []string{"--bootstrap-server", strings.Join(t.Addresses(), ","), "--topic", to.name, "--num-records", fmt.Sprint(records)}
 	err = t.runTool(ctx, producerTool, producerSummary, records, append(common,
 		"--record-size", fmt.Sprint(bulkRecordBytes), "--throughput", "-1", "--command-property", "batch.size=524288"))
