@@ -22,7 +22,8 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Ignore(syscall.SIGPIPE) // a reader that has gone is an error, after which the servers are stopped
 	err := newCommand().ExecuteContext(ctx)
 	stop()
 	if err != nil {
@@ -143,6 +144,10 @@ func (o *options) run(cmd *cobra.Command, steps int, measure func(context.Contex
 	}
 	bar := progressbar.NewOptions(steps, progressbar.OptionSetWriter(cmd.ErrOrStderr()), progressbar.OptionClearOnFinish())
 	defer func() { _ = bar.Clear() }()
+	o.Notice = func(text string) {
+		_ = bar.Clear()
+		cmd.PrintErrln(text)
+	}
 	o.Progress = func(load string) {
 		bar.Describe(load)
 		_ = bar.Add(1)

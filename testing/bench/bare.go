@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ottla/ottla/broker"
 	"github.com/ottla/ottla/protocol"
@@ -116,6 +117,7 @@ func (b *bareLoop) open(key bareKey) (*bareLog, error) {
 
 func (b *bareLoop) append(correlationID int32, req *kmsg.ProduceRequest) (err error) {
 	resp, t := req.ResponseKind().(*kmsg.ProduceResponse), kmsg.NewProduceResponseTopic()
+	var syncs errgroup.Group
 	for _, p := range req.Topics[0].Partitions {
 		log, err := b.open(bareKey{req.Topics[0].Topic, p.Partition})
 		if err != nil {
@@ -127,13 +129,15 @@ func (b *bareLoop) append(correlationID int32, req *kmsg.ProduceRequest) (err er
 		}
 		records.Stamp(log.next, 0)
 		log.next = records.NextOffset()
-		if _, err = log.Write(records); err == nil && b.synced {
-			err = log.Sync()
-		}
-		if err != nil {
+		if _, err := log.Write(records); err != nil {
 			return err
+		} else if b.synced {
+			syncs.Go(func() error { return syncData(log.File) })
 		}
 		t.Partitions = append(t.Partitions, kmsg.NewProduceResponseTopicPartition())
+	}
+	if err := syncs.Wait(); err != nil {
+		return err
 	}
 	resp.Topics = append(resp.Topics, t)
 	if b.out, err = protocol.AppendResponse(b.out[:0], correlationID, resp, nil); err != nil {
@@ -150,13 +154,15 @@ func (b *bareLoop) send(correlationID int32, req *kmsg.FetchRequest) error {
 	if err == nil && log.header == nil {
 		log.header = make(batch.Batch, batch.HeaderSize)
 		_, err = log.ReadAt(log.header, 0)
+		size, seekErr := log.Seek(0, io.SeekEnd)
+		log.next, err = protocol.Offset(size/log.header.Size()*int64(log.header.Count())), errors.Join(err, seekErr)
 	}
 	if err != nil {
 		return err
 	}
 	resp, t := req.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopic()
 	t.Partitions = append(t.Partitions, kmsg.NewFetchResponseTopicPartition())
-	resp.Topics = append(resp.Topics, t)
+	t.Partitions[0].HighWatermark, resp.Topics = int64(log.next), append(resp.Topics, t)
 	holes := []protocol.Hole{{Field: &t.Partitions[0].RecordBatches, Size: int(asked.PartitionMaxBytes)}}
 	if b.out, err = protocol.AppendResponse(b.out[:0], correlationID, resp, holes); err != nil {
 		return err

@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/ottla/ottla/testing/reference"
 )
 
 // Config says what to measure, and how much.
@@ -36,6 +38,8 @@ type Config struct {
 
 	// Progress is told what starts next.
 	Progress func(load string)
+	// Notice is told what a reader of the results should know.
+	Notice func(text string)
 }
 
 // A load is one job, which each contender does in turn.
@@ -96,7 +100,10 @@ func Run(ctx context.Context, c *Config, report func(*Results) error) (err error
 	defer func() { err = errors.Join(err, closeUnless(kept, load{})) }()
 	for _, l := range chosen {
 		results := &Results{Load: l.name, targets: l.targets}
-		if err := errors.Join(closeUnless(kept, l), c.measure(ctx, l, kept, results)); err != nil {
+		if err := errors.Join(closeUnless(kept, l), c.measure(ctx, l, kept, results)); errors.Is(err, reference.ErrNoToolchain) && !slices.Contains(l.contenders, kafka) {
+			c.Notice(fmt.Sprintf("%s was not run: %v", l.name, err))
+			continue
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", l.name, err)
 		}
 		if err := report(results); err != nil {
@@ -134,7 +141,7 @@ func (c *Config) measure(ctx context.Context, l load, kept map[*contender]cluste
 			}
 			kept[who] = running
 		}
-		t := &trial{config: c, who: who, cluster: kept[who]}
+		t := &trial{config: c, who: who, cluster: kept[who], interrupted: ctx.Done()}
 		trials = append(trials, t)
 		if err := t.warmUp(ctx, l); err != nil {
 			return fmt.Errorf("%s: %w", who.name, err)

@@ -64,6 +64,9 @@ func TestReadingBackNoticesOtherRecords(t *testing.T) {
 	check(t, err)
 	check(t, to.fill(t.Context(), written, 4))
 	check(t, to.readAll(t.Context(), written, 4))
+	if err := to.readAll(t.Context(), written, 3); err == nil || !strings.Contains(err.Error(), "has 12 records, and 9 were written") {
+		t.Errorf("a batch too many gave %v", err)
+	}
 	changed := slices.Clone(written)
 	changed[len(changed)-2]++
 	if err := to.readAll(t.Context(), changed, 4); err == nil || !strings.Contains(err.Error(), "came back wrong") {

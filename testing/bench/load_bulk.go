@@ -73,6 +73,9 @@ func bulk(ctx context.Context, t *trial) error {
 		}
 		t.recordTransfer(job.name, int64(job.consumers*job.passes*share*len(b)), took)
 	}
+	if err := to.readAll(ctx, b, count); err != nil {
+		return err
+	}
 	// Written pages that are still dirty would slow the next job.
 	if err := t.undo(ctx); err != nil {
 		return err

@@ -49,12 +49,8 @@ func (t *trial) crowd(ctx context.Context, job string, connections int) error {
 	}
 	took, err := t.measure(func() error {
 		for i := range connections {
-			conn, err := wire.Dial(ctx, t.Addresses()[0], "bench")
-			if err != nil {
-				return err
-			}
-			t.afterRun = append(t.afterRun, func(context.Context) error { return conn.Close() })
-			if _, err = kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, conn); err == nil && i%connectionsPerGroup == 0 {
+			conn, err := t.dial(ctx, t.Addresses()[0])
+			if err == nil && i%connectionsPerGroup == 0 {
 				err = retry(ctx, func() error { return formGroup(ctx, conn, to.name, int64(i)) })
 			}
 			if err != nil {

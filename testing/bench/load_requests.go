@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -59,28 +60,31 @@ func (t *trial) smallRequests(ctx context.Context, partitions int) (count float6
 	if err := to.fill(ctx, b, 1); err != nil {
 		return 0, took, err
 	}
+	conns := make([]*wire.Conn, requestConnections)
+	for i := range conns {
+		if conns[i], err = t.dial(ctx, to.leaders[groups[i%len(groups)][0]]); err != nil {
+			return 0, took, err
+		}
+	}
 	var over atomic.Bool
 	defer time.AfterFunc(t.config.Duration, func() { over.Store(true) }).Stop()
 	took, err = t.measure(func() error {
-		return together(ctx, requestConnections, func(ctx context.Context, i int) error {
-			own := groups[i%len(groups)]
-			return connect(ctx, to.leaders[own[0]], func(conn *wire.Conn) (err error) {
-				req := wire.Produce(to.name, 0, acksAll, b)
-				for turn := i * len(own) / requestConnections; err == nil && !over.Load(); turn++ {
-					p := own[turn%len(own)]
-					req.Topics[0].Partitions[0].Partition = p
-					if err = conn.Send(req); err == nil {
-						err = receiveAck(conn, req)
-					}
-					written[p].Add(1)
+		return together(ctx, len(conns), func(ctx context.Context, i int) (err error) {
+			own, req := groups[i%len(groups)], wire.Produce(to.name, 0, acksAll, b)
+			for turn := i * len(own) / len(conns); err == nil && !over.Load(); turn++ {
+				p := own[turn%len(own)]
+				req.Topics[0].Partitions[0].Partition = p
+				if err = cmp.Or(ctx.Err(), conns[i].Send(req)); err == nil {
+					err = receiveAck(conns[i], req)
 				}
-				return err
-			})
+				written[p].Add(1)
+			}
+			return err
 		})
 	})
 	for p := 0; p < partitions && err == nil; p++ {
 		count += float64(written[p].Load())
-		err = to.readBack(ctx, p, b, 0, 1+int(written[p].Load()))
+		err = to.readWhole(ctx, p, b, 1+int(written[p].Load()))
 	}
 	return count, took, err
 }

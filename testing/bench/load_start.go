@@ -92,8 +92,12 @@ func burst(ctx context.Context, t *trial) error {
 	})
 	t.afterLoad = append(t.afterLoad, func(succeeded bool) (err error) {
 		if succeeded {
-			err = <-read
-			t.record(burstMemory, "MiB", resident)
+			select {
+			case err = <-read:
+				t.record(burstMemory, "MiB", resident)
+			case <-t.interrupted:
+				err = context.Canceled
+			}
 		}
 		timer.Stop()
 		return errors.Join(err, running.Close())

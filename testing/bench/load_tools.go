@@ -33,6 +33,9 @@ func kafkaTools(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
+	if err := t.config.fillPageCache(t.config.BulkBytes); err != nil {
+		return err
+	}
 	records := t.config.BulkBytes / bulkRecordBytes
 	common := []string{"--bootstrap-server", strings.Join(t.Addresses(), ","), "--topic", to.name, "--num-records", fmt.Sprint(records)}
 	err = t.runTool(ctx, producerTool, producerSummary, records, append(common,

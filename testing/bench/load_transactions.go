@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -49,7 +48,7 @@ func (t *trial) transact(ctx context.Context, figure string, producers int) erro
 		if err != nil {
 			return err
 		}
-		client, err := t.newClient(kgo.TransactionalID(fmt.Sprint("ottla-bench-", i)), kgo.ProducerLinger(0), kgo.ConcurrentTransactionsBackoff(time.Millisecond))
+		client, err := t.newClient(kgo.TransactionalID(to.name), kgo.ProducerLinger(0), kgo.ConcurrentTransactionsBackoff(time.Millisecond))
 		if err != nil {
 			return err
 		}

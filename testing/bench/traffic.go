@@ -178,9 +178,26 @@ func (to topic) readBack(ctx context.Context, partition int, b batch.Batch, firs
 	})
 }
 
-// readAll expects count copies of b in every partition.
+// readWhole expects count copies of b in a partition, and nothing after them.
+func (to topic) readWhole(ctx context.Context, partition int, b batch.Batch, count int) error {
+	return connect(ctx, to.leaders[partition], func(conn *wire.Conn) error {
+		if err := expect(ctx, conn, to.name, int32(partition), b, 0, count); err != nil {
+			return err
+		}
+		resp, err := wire.Fetch(to.name, int32(partition), 0, int32(len(b))).RequestWith(ctx, conn)
+		if err != nil {
+			return err
+		}
+		if got, want := resp.Topics[0].Partitions[0].HighWatermark, int64(count)*int64(b.Count()); got != want {
+			return fmt.Errorf("%s-%d has %d records, and %d were written", to.name, partition, got, want)
+		}
+		return nil
+	})
+}
+
+// readAll is readWhole for every partition.
 func (to topic) readAll(ctx context.Context, b batch.Batch, count int) error {
-	return together(ctx, len(to.leaders), func(ctx context.Context, p int) error { return to.readBack(ctx, p, b, 0, count) })
+	return together(ctx, len(to.leaders), func(ctx context.Context, p int) error { return to.readWhole(ctx, p, b, count) })
 }
 
 // walk visits the records of the first partition, from offset until end.

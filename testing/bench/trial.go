@@ -12,6 +12,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/testing/wire"
 )
 
 const (
@@ -31,6 +34,10 @@ type trial struct {
 	// afterRun undoes the current run, and afterLoad ends what outlasts it.
 	afterRun  []func(context.Context) error
 	afterLoad []func(succeeded bool) error
+	// interrupted is the whole benchmark's, for what outlasts a run.
+	interrupted <-chan struct{}
+	// compiled has the last seen CPU time of each compiler thread, since idle ones end.
+	compiled map[int]float64
 }
 
 func (t *trial) record(figure, unit string, sample float64) {
@@ -53,8 +60,12 @@ func (t *trial) warmUp(ctx context.Context, l load) error {
 	for until := time.Now().Add(t.config.WarmUp); ; {
 		before := t.compilerSeconds()
 		took, err := t.measure(func() error { return t.once(ctx, l.run) })
-		if err != nil || t.compilerSeconds()-before < warmShare*took.broker || time.Now().After(until) {
+		share := (t.compilerSeconds() - before) / took.broker
+		if err != nil || share < warmShare {
 			return err
+		} else if time.Now().After(until) {
+			t.config.Notice(fmt.Sprintf("%s: %s still compiled for %.0f%% of its other CPU time when its warm-up ended", l.name, t.who.name, 100*share))
+			return nil
 		}
 	}
 }
@@ -102,6 +113,17 @@ func (t *trial) newClient(options ...kgo.Opt) (*kgo.Client, error) {
 		kgo.SeedBrokers(t.Addresses()...), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.UnknownTopicRetries(-1),
 		kgo.MetadataMinAge(retryPause), kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),
 	}, options...)...)
+}
+
+// dial returns a connection for the current run, once the broker has answered on it.
+func (t *trial) dial(ctx context.Context, address string) (*wire.Conn, error) {
+	conn, err := wire.Dial(ctx, address, "bench")
+	if err != nil {
+		return nil, err
+	}
+	t.afterRun = append(t.afterRun, func(context.Context) error { return conn.Close() })
+	_, err = kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, conn)
+	return conn, err
 }
 
 // administer runs do with a client of its own.

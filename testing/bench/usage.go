@@ -46,13 +46,19 @@ func (t *trial) measure(work func() error) (cost, error) {
 
 // compilerSeconds is the CPU time of the threads in which the cluster's JVMs compile.
 func (t *trial) compilerSeconds() (total float64) {
+	if t.compiled == nil {
+		t.compiled = map[int]float64{}
+	}
 	for _, id := range t.ProcessIDs() {
 		threads, _ := procfs.AllThreads(id) // measure reports a process that has gone
 		for _, thread := range threads {
 			if stat, err := thread.Stat(); err == nil && strings.Contains(stat.Comm, "Compiler") {
-				total += stat.CPUTime()
+				t.compiled[thread.PID] = stat.CPUTime()
 			}
 		}
+	}
+	for _, seconds := range t.compiled {
+		total += seconds
 	}
 	return total
 }

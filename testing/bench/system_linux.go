@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,3 +17,5 @@ func cpuTime(processID int) (time.Duration, error) {
 
 // pause may end early. The runtime's own timers are up to a millisecond late.
 func pause(d time.Duration) { _ = unix.Nanosleep(new(unix.NsecToTimespec(int64(d))), nil) }
+
+func syncData(f *os.File) error { return unix.Fdatasync(int(f.Fd())) }
