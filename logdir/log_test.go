@@ -206,3 +206,22 @@ func TestOpenRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAppendThatAnotherSyncCoveredIsAnnounced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, true)
+		defer r.close()
+		var announced atomic.Int64
+		r.log.changed = func() {
+			if announced.Swap(int64(r.offsets().Durable)) == 0 {
+				_, err := r.log.Append(makeBatch(2, 10, 2), 0, noRolls, 0)
+				r.check(errors.Join(err, r.log.Sync()))
+			}
+		}
+		_, err := r.log.Append(makeBatch(1, 10, 1), 0, noRolls, 0)
+		r.check(err)
+		if synctest.Wait(); announced.Load() != 2 {
+			t.Errorf("the last durable end announced is %d, not 2", announced.Load())
+		}
+	})
+}

@@ -34,11 +34,11 @@ func (l *Log) syncUntilDurable() {
 			l.dir.reportWriteFailure(err)
 			time.Sleep(reopenDelay)
 		}
-		l.changed()
 		l.mu.Lock()
 		again = l.err == nil && l.synced < l.end
 		l.syncScheduled = again
 		l.mu.Unlock()
+		l.changed() // last, since another caller of Sync may have covered later appends, and tells nobody
 	}
 }
 

@@ -43,11 +43,16 @@ func TestMemoryIsReleasedOncePerBurst(t *testing.T) {
 }
 
 func TestReleaseFreesPooledBuffers(t *testing.T) {
-	var pool sync.Pool
-	for range 64 {
-		pool.Put(new([1 << 20]byte))
+	var buffers [64]*[1 << 20]byte // held until they are counted, or a collection might take them early
+	for i := range buffers {
+		buffers[i] = new([1 << 20]byte)
 	}
 	before := readMemory().heldBytes
+	var pool sync.Pool
+	for i := range buffers {
+		pool.Put(buffers[i])
+		buffers[i] = nil
+	}
 	releaseMemory()
 	if after := readMemory().heldBytes; after+24<<20 > before {
 		t.Errorf("held %d bytes before and %d after", before, after)
