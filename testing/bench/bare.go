@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -20,16 +21,16 @@ import (
 	"github.com/ottla/ottla/protocol/batch"
 )
 
-// ServeBare answers the bulk load with the least work that it can take. A produce
+// ServeBare answers a load with the least work that it can take. A produce
 // is read, checksummed, appended and, if asked, synced. A fetch is one sendfile, at
-// a position that needs no index, since a partition's batches are all alike. Each
-// partition may have only one writing connection, ever.
+// a position that needs no index, since a partition's batches are all alike.
 func ServeBare(ctx context.Context, address, dir string, synced bool, ready io.Writer) error {
 	listener, err := broker.OSNetwork{}.Listen(ctx, address) // with the same socket options
 	if err = errors.Join(err, os.MkdirAll(dir, 0o750)); err != nil {
 		return err
 	}
 	var loops sync.WaitGroup
+	logs := &bareLogs{dir: dir, open: map[bareKey]*bareLog{}}
 	defer loops.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	_, _ = fmt.Fprintln(ready, "ready")
@@ -38,7 +39,7 @@ func ServeBare(ctx context.Context, address, dir string, synced bool, ready io.W
 		if err != nil {
 			return err
 		}
-		b := &bareLoop{socket: socket, dir: dir, synced: synced, logs: map[bareKey]*bareLog{}}
+		b := &bareLoop{socket: socket, reader: bufio.NewReader(socket), all: logs, synced: synced, logs: map[bareKey]*bareLog{}, files: map[bareKey]*os.File{}}
 		loops.Go(b.run)
 	}
 }
@@ -54,40 +55,32 @@ func emptyDir(dir string) error {
 
 type bareLoop struct {
 	socket  net.Conn
-	dir     string
+	reader  *bufio.Reader
+	all     *bareLogs
 	synced  bool
 	logs    map[bareKey]*bareLog
+	files   map[bareKey]*os.File // for reading, since sendfile moves a file's position
 	in, out []byte
-}
-
-type bareKey struct {
-	topic     string
-	partition int32
-}
-
-type bareLog struct {
-	*os.File
-	next   protocol.Offset
-	header batch.Batch // the first batch's, once the log is read
 }
 
 func (b *bareLoop) run() {
 	for b.serve() == nil { // the client reports a closed connection
 	}
-	for _, log := range b.logs {
-		_ = log.Close()
+	for key, file := range b.files {
+		_ = file.Close()
+		b.all.release(key)
 	}
 	_ = b.socket.Close()
 }
 
 func (b *bareLoop) serve() error {
 	var length [protocol.LengthSize]byte
-	if _, err := io.ReadFull(b.socket, length[:]); err != nil {
+	if _, err := io.ReadFull(b.reader, length[:]); err != nil {
 		return err
 	}
 	size := int(binary.BigEndian.Uint32(length[:]))
 	b.in = slices.Grow(b.in[:0], size)[:size]
-	if _, err := io.ReadFull(b.socket, b.in); err != nil {
+	if _, err := io.ReadFull(b.reader, b.in); err != nil {
 		return err
 	}
 	api, err := protocol.Admit(b.in, size)
@@ -98,24 +91,34 @@ func (b *bareLoop) serve() error {
 	if err != nil {
 		return err
 	}
-	if produce, ok := req.Body.(*kmsg.ProduceRequest); ok {
-		return b.append(req.CorrelationID, produce)
+	switch body := req.Body.(type) {
+	case *kmsg.ProduceRequest:
+		return b.append(req.CorrelationID, body)
+	case *kmsg.FetchRequest:
+		return b.send(req.CorrelationID, body)
 	}
-	return b.send(req.CorrelationID, req.Body.(*kmsg.FetchRequest))
+	return b.answer(req.CorrelationID, req.Body.ResponseKind())
 }
 
-func (b *bareLoop) open(key bareKey) (*bareLog, error) {
-	if b.logs[key] == nil {
-		file, err := os.OpenFile(filepath.Join(b.dir, fmt.Sprint(filepath.Base(key.topic), "-", key.partition)), os.O_RDWR|os.O_CREATE, 0o600)
-		if err != nil {
-			return nil, err
-		}
-		b.logs[key] = &bareLog{File: file}
+func (b *bareLoop) answer(correlationID int32, resp kmsg.Response) (err error) {
+	if b.out, err = protocol.AppendResponse(b.out[:0], correlationID, resp, nil); err == nil {
+		_, err = b.socket.Write(b.out)
 	}
-	return b.logs[key], nil
+	return err
 }
 
-func (b *bareLoop) append(correlationID int32, req *kmsg.ProduceRequest) (err error) {
+func (b *bareLoop) open(key bareKey) (log *bareLog, err error) {
+	if log = b.logs[key]; log != nil {
+		return log, nil
+	}
+	if log, err = b.all.acquire(key); err == nil {
+		b.logs[key] = log
+		b.files[key], err = os.Open(log.Name())
+	}
+	return log, err
+}
+
+func (b *bareLoop) append(correlationID int32, req *kmsg.ProduceRequest) error {
 	resp, t := req.ResponseKind().(*kmsg.ProduceResponse), kmsg.NewProduceResponseTopic()
 	var syncs errgroup.Group
 	for _, p := range req.Topics[0].Partitions {
@@ -127,9 +130,7 @@ func (b *bareLoop) append(correlationID int32, req *kmsg.ProduceRequest) (err er
 		if !records.ChecksumValid() {
 			return errors.New("a batch's CRC is wrong")
 		}
-		records.Stamp(log.next, 0)
-		log.next = records.NextOffset()
-		if _, err := log.Write(records); err != nil {
+		if err := log.append(records); err != nil {
 			return err
 		} else if b.synced {
 			syncs.Go(func() error { return syncData(log.File) })
@@ -140,29 +141,21 @@ func (b *bareLoop) append(correlationID int32, req *kmsg.ProduceRequest) (err er
 		return err
 	}
 	resp.Topics = append(resp.Topics, t)
-	if b.out, err = protocol.AppendResponse(b.out[:0], correlationID, resp, nil); err != nil {
-		return err
-	}
-	_, err = b.socket.Write(b.out)
-	return err
+	return b.answer(correlationID, resp)
 }
 
 // send relies on the client to ask for whole batches, and none past the end.
 func (b *bareLoop) send(correlationID int32, req *kmsg.FetchRequest) error {
 	asked := req.Topics[0].Partitions[0]
-	log, err := b.open(bareKey{req.Topics[0].Topic, asked.Partition})
-	if err == nil && log.header == nil {
-		log.header = make(batch.Batch, batch.HeaderSize)
-		_, err = log.ReadAt(log.header, 0)
-		size, seekErr := log.Seek(0, io.SeekEnd)
-		log.next, err = protocol.Offset(size/log.header.Size()*int64(log.header.Count())), errors.Join(err, seekErr)
-	}
+	key := bareKey{req.Topics[0].Topic, asked.Partition}
+	log, err := b.open(key)
 	if err != nil {
 		return err
 	}
+	position, end := log.find(asked.FetchOffset)
 	resp, t := req.ResponseKind().(*kmsg.FetchResponse), kmsg.NewFetchResponseTopic()
 	t.Partitions = append(t.Partitions, kmsg.NewFetchResponseTopicPartition())
-	t.Partitions[0].HighWatermark, resp.Topics = int64(log.next), append(resp.Topics, t)
+	t.Partitions[0].HighWatermark, resp.Topics = int64(end), append(resp.Topics, t)
 	holes := []protocol.Hole{{Field: &t.Partitions[0].RecordBatches, Size: int(asked.PartitionMaxBytes)}}
 	if b.out, err = protocol.AppendResponse(b.out[:0], correlationID, resp, holes); err != nil {
 		return err
@@ -170,10 +163,10 @@ func (b *bareLoop) send(correlationID int32, req *kmsg.FetchRequest) error {
 	if _, err := b.socket.Write(b.out[:holes[0].At]); err != nil {
 		return err
 	}
-	if _, err := log.Seek(asked.FetchOffset/int64(log.header.Count())*log.header.Size(), io.SeekStart); err != nil {
+	if _, err := b.files[key].Seek(position, io.SeekStart); err != nil {
 		return err
 	}
-	if _, err := io.CopyN(b.socket, log.File, int64(asked.PartitionMaxBytes)); err != nil { // the standard library's sendfile
+	if _, err := io.CopyN(b.socket, b.files[key], int64(asked.PartitionMaxBytes)); err != nil { // the standard library's sendfile
 		return err
 	}
 	_, err = b.socket.Write(b.out[holes[0].At:])

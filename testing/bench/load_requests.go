@@ -25,8 +25,12 @@ func spreadOver(partitions int) string {
 
 func requestsLoad() load {
 	widths := []int{1, 100}
-	l := load{name: "requests", brokers: 1, contenders: atBothDurabilities()}
-	l.targets = []target{{figure: spreadOver(1) + perCPUSecond, of: ottlaUnsynced, over: kafka, atLeast: 3}}
+	l := load{name: "requests", brokers: 1, contenders: []*contender{ottlaUnsynced, kafka, bare, ottla, kafkaSynced}}
+	l.targets = []target{
+		{figure: spreadOver(1) + perCPUSecond, of: ottlaUnsynced, over: kafka, atLeast: 3},
+		{figure: spreadOver(1) + perCPUSecond, of: bare, over: kafka},
+		{figure: spreadOver(1) + perCPUSecond, of: ottlaUnsynced, over: bare},
+	}
 	for _, partitions := range widths {
 		compared := likeForLike(spreadOver(partitions)+perSecond, 0, 0)
 		compared[1].atLeast = 3
