@@ -13,6 +13,7 @@ import (
 
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/broker/internal/api"
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/peer"
@@ -54,6 +55,10 @@ type Broker struct {
 	replicas    *replica.Set
 
 	transactions api.Transactions
+	authorizer   *auth.Authorizer
+	// started is the controller, for connections that come sooner. caughtUp follows its first Sync.
+	started  atomic.Pointer[controller.Controller]
+	caughtUp atomic.Bool
 	// handler is nil until the broker is ready for clients.
 	handler atomic.Pointer[api.Handler]
 
@@ -82,6 +87,7 @@ func newBroker(cfg *config.Config, options Options) *Broker {
 		options.Logger.Warn(warning)
 	}
 	b := &Broker{config: cfg, options: options, failed: make(chan error, 1)}
+	b.authorizer = auth.NewAuthorizer(cfg.Security.Authorizer, b.image, options.Logger)
 	b.close = sync.OnceValue(func() (err error) {
 		b.handOver()
 		if b.server != nil { // first, so that no request finds a part closed
@@ -159,6 +165,7 @@ func (b *Broker) startReplicas(context.Context) (err error) {
 		OffsetsRetentionCheckInterval: cfg.OffsetsRetentionCheckInterval,
 		CommitTimeout:                 cfg.OffsetsCommitTimeout,
 		MaxSize:                       cfg.GroupMaxSize,
+		MaxGroups:                     cfg.Limits.Groups,
 		OffsetMetadataMaxBytes:        cfg.OffsetMetadataMaxBytes,
 		TopicID:                       b.topicID,
 		Logger:                        b.options.Logger,
@@ -166,7 +173,7 @@ func (b *Broker) startReplicas(context.Context) (err error) {
 	b.onClose(b.groups.Close)
 	b.openTransactions()
 	b.replicas, err = replica.Start(replica.Parts{
-		Config: cfg, Controller: b.controller, Life: b.life, Dir: b.dir, Dial: b.options.Network.Dial, Logger: b.options.Logger,
+		Config: cfg, Controller: b.controller, Life: b.life, Dir: b.dir, Dial: b.dialBroker(), Logger: b.options.Logger,
 		Hooks: replica.Hooks{Leadership: b.leadershipChanged, Deleted: b.groups.TopicsDeleted},
 	})
 	if err == nil {

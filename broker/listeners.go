@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/broker/internal/auth"
 )
 
 // An Address is where the clients of one listener are told to connect.
@@ -30,6 +31,7 @@ func (b *Broker) Addresses() (addresses []Address) {
 type listener struct {
 	config.Listener
 	network Network
+	demands *auth.Listener
 	sockets []net.Listener
 	serving bool
 }
@@ -45,7 +47,11 @@ func (b *Broker) reservePorts(ctx context.Context) error {
 		all = append(slices.Clip(all), *cluster.ControllerListener)
 	}
 	for _, settings := range all {
-		l := &listener{Listener: settings, network: b.options.Network}
+		demands, err := auth.NewListener(ctx, settings.Name, b.config.Security.Listeners[settings.Name], b.image)
+		if err != nil {
+			return err
+		}
+		l := &listener{Listener: settings, network: b.options.Network, demands: demands}
 		b.listeners = append(b.listeners, l)
 		b.onClose(l.close)
 		if err := l.open(ctx); err != nil {

@@ -50,6 +50,7 @@ func (b *Broker) register(ctx context.Context) (err error) {
 	if err := b.controller.Sync(ctx, cfg.Cluster.IsBroker); err != nil {
 		return err
 	}
+	b.caughtUp.Store(true)
 	return b.claimDirectory()
 }
 

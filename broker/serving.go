@@ -28,12 +28,12 @@ func (b *Broker) peerListeners() (names []string) {
 // it is, a client that finds one has its connection closed, and tries elsewhere.
 func (b *Broker) servePeers(ctx context.Context) error {
 	cfg := b.config
-	config := conn.Config{MaxRequestBytes: cfg.MaxRequestBytes, MaxIdle: cfg.ConnectionsMaxIdle, Logger: b.options.Logger}
+	config := b.connConfig()
 	var names []string
 	if cfg.Cluster != nil {
 		identity, _ := b.dir.Identity()
 		names = b.peerListeners()
-		b.peers = peer.NewNode(cfg.NodeID, names, b.options.Network.Dial, b.options.Logger)
+		b.peers = peer.NewNode(b.peerConfig())
 		b.peers.SetCluster(cmp.Or(identity.ClusterID, cfg.ClusterID))
 		config.Peer = b.peers.Accept
 	}
@@ -43,7 +43,7 @@ func (b *Broker) servePeers(ctx context.Context) error {
 
 func (b *Broker) serveClients(ctx context.Context) error {
 	if b.isBroker() {
-		handler := api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.transactions, b.options.Logger)
+		handler := api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.transactions, b.authorizer, b.options.Logger)
 		if b.config.Cluster != nil {
 			reserving, cancel := context.WithTimeout(ctx, b.config.Cluster.HeartbeatInterval)
 			_ = b.transactions.ProducerIDs.Reserve(reserving) // the first producer asks again
@@ -63,7 +63,7 @@ func (b *Broker) serve(ctx context.Context, wanted func(*listener) bool) error {
 			return err
 		}
 		for _, socket := range l.sockets {
-			b.server.Serve(l.Name, socket)
+			b.server.Serve(l.demands, socket)
 		}
 		l.serving = true
 	}

@@ -26,7 +26,9 @@ func (b *Broker) openDataDirectory(context.Context) (err error) {
 		}
 		b.options.FS, b.closers = fs, append(b.closers, fs.Close)
 	}
-	b.dir, err = logdir.Open(b.options.FS, logdir.Options{Fsync: cfg.Fsync, Repair: cfg.RepairLogs, Logger: b.options.Logger, Failed: b.fail})
+	b.dir, err = logdir.Open(b.options.FS, logdir.Options{
+		Fsync: cfg.Fsync, Repair: cfg.RepairLogs, MaxProducers: cfg.Limits.Producers, Logger: b.options.Logger, Failed: b.fail,
+	})
 	if err != nil {
 		return err
 	}
@@ -66,7 +68,7 @@ func (b *Broker) startController(ctx context.Context) error {
 	b.controller, err = controller.Start(ctx, controller.Config{
 		NodeID: cfg.NodeID, ClusterID: cfg.ClusterID, Stores: stores, Logger: b.options.Logger,
 		DefaultPartitions: cfg.NumPartitions, DefaultReplicationFactor: cfg.DefaultReplicationFactor,
-		DeleteTopicEnable: cfg.DeleteTopicEnable,
+		DeleteTopicEnable: cfg.DeleteTopicEnable, MaxPartitions: cfg.Limits.Partitions,
 		ValidateTopicConfigs: func(image *metadata.Image, configs map[string]string) error {
 			return cfg.In(image).ValidateTopic(configs)
 		},
@@ -81,6 +83,7 @@ func (b *Broker) startController(ctx context.Context) error {
 	})
 	if err == nil {
 		b.closers = append(b.closers, b.controller.Close)
+		b.started.Store(b.controller)
 	}
 	return err
 }

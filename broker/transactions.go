@@ -18,6 +18,7 @@ func (b *Broker) openTransactions() {
 		TimeoutCheckInterval:    cfg.TimeoutCheckInterval,
 		IDExpiration:            cfg.IDExpiration,
 		ExpirationCheckInterval: cfg.ExpirationCheckInterval,
+		MaxIDs:                  b.config.Limits.TransactionalIDs,
 		Version:                 func() txn.Version { return txn.Version(b.controller.Image().FeatureLevel(metadata.TransactionVersion)) },
 		ProducerIDs:             parts.ProducerIDs,
 		Logger:                  b.options.Logger,

@@ -77,7 +77,7 @@ func (c *Controller) answerAdmin(ctx context.Context, request kmsg.Request) (kms
 	case *kmsg.DeleteTopicsRequest:
 		return decide(ctx, c, req, c.rules.deleteTopics)
 	case *kmsg.CreatePartitionsRequest:
-		return decide(ctx, c, req, createPartitions)
+		return decide(ctx, c, req, c.rules.createPartitions)
 	case *kmsg.AlterPartitionAssignmentsRequest:
 		return decide(ctx, c, req, c.alterReassignments)
 	case *kmsg.ListPartitionReassignmentsRequest:
@@ -86,12 +86,47 @@ func (c *Controller) answerAdmin(ctx context.Context, request kmsg.Request) (kms
 		return decide(ctx, c, req, c.electLeaders)
 	case *kmsg.UpdateFeaturesRequest:
 		return decide(ctx, c, req, c.updateFeatures)
+	case *kmsg.CreateACLsRequest:
+		return decide(ctx, c, req, createACLs)
+	case *kmsg.DeleteACLsRequest:
+		return decide(ctx, c, req, deleteACLs)
+	case *kmsg.AlterUserSCRAMCredentialsRequest:
+		return decide(ctx, c, req, alterCredentials)
+	case *kmsg.AlterClientQuotasRequest:
+		return decide(ctx, c, req, alterQuotas)
 	case *kmsg.UnregisterBrokerRequest:
 		return c.unregisterBroker(ctx, req)
 	case *kmsg.DescribeQuorumRequest:
 		return c.describeQuorum(req), nil
 	}
 	return nil, protocol.Errorf(kerr.InvalidRequest, "the controller does not answer %s", kmsg.NameForKey(request.Key()))
+}
+
+// Refuse returns the response that fails a whole request of the kinds that need a right on the cluster.
+func Refuse(request kmsg.Request, err error) kmsg.Response {
+	switch req := request.(type) {
+	case *kmsg.AlterPartitionAssignmentsRequest:
+		return refuseReassignments(req, err)
+	case *kmsg.ListPartitionReassignmentsRequest:
+		return refuseListReassignments(req, err)
+	case *kmsg.ElectLeadersRequest:
+		return refuseElections(req, err)
+	case *kmsg.UpdateFeaturesRequest:
+		return featuresResult(req, err)
+	case *kmsg.CreateACLsRequest:
+		return refuseCreateACLs(req, err)
+	case *kmsg.DeleteACLsRequest:
+		return refuseDeleteACLs(req, err)
+	case *kmsg.AlterUserSCRAMCredentialsRequest:
+		return refuseCredentials(req, err)
+	case *kmsg.AlterClientQuotasRequest:
+		return refuseQuotas(req, err)
+	case *kmsg.UnregisterBrokerRequest:
+		return unregisterResult(req, err)
+	case *kmsg.DescribeQuorumRequest:
+		return refuseDescribeQuorum(req, err)
+	}
+	panic("the controller does not answer " + kmsg.NameForKey(request.Key()))
 }
 
 // decide submits a decision about a client's request.

@@ -39,6 +39,8 @@ type Config struct {
 	DefaultPartitions        int32
 	DefaultReplicationFactor int16
 	DeleteTopicEnable        bool
+	// MaxPartitions bounds those of all topics together.
+	MaxPartitions int
 	// ValidateTopicConfigs judges a topic's overrides. Its error carries a Kafka code.
 	ValidateTopicConfigs func(image *metadata.Image, configs map[string]string) error
 	// AlterConfigs returns what a change makes of a topic's or a broker's configs, or such an error.
@@ -95,6 +97,7 @@ func Start(ctx context.Context, config Config) (*Controller, error) {
 			defaultPartitions:        config.DefaultPartitions,
 			defaultReplicationFactor: config.DefaultReplicationFactor,
 			deleteEnabled:            config.DeleteTopicEnable,
+			maxPartitions:            config.MaxPartitions,
 			validateConfigs:          config.ValidateTopicConfigs,
 			newID:                    protocol.NewUUID,
 		},

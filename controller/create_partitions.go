@@ -16,7 +16,7 @@ func (c *Controller) CreatePartitions(ctx context.Context, req *kmsg.CreateParti
 	return administer(ctx, c, req, req.TimeoutMillis, refuseCreatePartitions)
 }
 
-func createPartitions(image *metadata.Image, req *kmsg.CreatePartitionsRequest) ([]metadata.Record, *kmsg.CreatePartitionsResponse) {
+func (r topicRules) createPartitions(image *metadata.Image, req *kmsg.CreatePartitionsRequest) ([]metadata.Record, *kmsg.CreatePartitionsResponse) {
 	resp := kmsg.NewPtrCreatePartitionsResponse()
 	resp.Version = req.Version
 	unique, repeated := distinct(req.Topics, func(t kmsg.CreatePartitionsRequestTopic) string { return t.Topic })
@@ -29,6 +29,9 @@ func createPartitions(image *metadata.Image, req *kmsg.CreatePartitionsRequest) 
 		added, err := growTopic(image, wanted, room)
 		if errors.Is(err, kerr.PolicyViolation) {
 			return nil, refuseCreatePartitions(req, err)
+		}
+		if err == nil {
+			err = r.checkGrowth(image, maxRequestChanges-room+len(added.Partitions))
 		}
 		if err == nil {
 			room -= len(added.Partitions)

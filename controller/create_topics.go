@@ -29,13 +29,17 @@ func (r topicRules) createTopics(image *metadata.Image, req *kmsg.CreateTopicsRe
 	}
 
 	var records []metadata.Record
-	changes := 0
+	changes, partitions := 0, 0
 	resp := kmsg.NewPtrCreateTopicsResponse()
 	resp.Version = req.Version
 	for _, wanted := range unique {
 		topic, err := r.newTopic(image, wanted)
-		result := createTopicResult(wanted.Topic, err)
+		if err == nil && !protocol.IsInternalTopic(topic.Name) {
+			err = r.checkGrowth(image, partitions+len(topic.Partitions))
+		}
+		result := CreateTopicResult(wanted.Topic, err)
 		if err == nil {
+			partitions += len(topic.Partitions)
 			result.TopicID = topic.ID
 			result.NumPartitions = int32(len(topic.Partitions))
 			result.ReplicationFactor = int16(len(topic.Partitions[0].Replicas))
@@ -48,11 +52,11 @@ func (r topicRules) createTopics(image *metadata.Image, req *kmsg.CreateTopicsRe
 		return nil, refuseCreateTopics(req, errTooManyChanges())
 	}
 	for _, name := range repeated {
-		resp.Topics = append(resp.Topics, createTopicResult(name, errRepeated(name)))
+		resp.Topics = append(resp.Topics, CreateTopicResult(name, errRepeated(name)))
 	}
 	if len(unique) < listed {
 		err := protocol.Errorf(kerr.InvalidRequest, "the name %s is kept for the metadata log; choose another", metadataTopic)
-		resp.Topics = append(resp.Topics, createTopicResult(metadataTopic, err))
+		resp.Topics = append(resp.Topics, CreateTopicResult(metadataTopic, err))
 	}
 	if req.ValidateOnly {
 		return nil, resp
@@ -134,7 +138,8 @@ func assignTopic(image *metadata.Image, wanted kmsg.CreateTopicsRequestTopic) ([
 	return partitions, nil
 }
 
-func createTopicResult(name string, err error) kmsg.CreateTopicsResponseTopic {
+// CreateTopicResult answers for one topic, but for its counts and configs.
+func CreateTopicResult(name string, err error) kmsg.CreateTopicsResponseTopic {
 	result := kmsg.NewCreateTopicsResponseTopic()
 	result.Topic = name
 	result.ErrorCode, result.ErrorMessage = protocol.Code(err), protocol.Message(err)
@@ -146,7 +151,7 @@ func refuseCreateTopics(req *kmsg.CreateTopicsRequest, err error) *kmsg.CreateTo
 	resp := kmsg.NewPtrCreateTopicsResponse()
 	resp.Version = req.Version
 	for _, topic := range req.Topics {
-		resp.Topics = append(resp.Topics, createTopicResult(topic.Topic, err))
+		resp.Topics = append(resp.Topics, CreateTopicResult(topic.Topic, err))
 	}
 	return resp
 }

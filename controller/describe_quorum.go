@@ -17,11 +17,13 @@ import (
 // DescribeQuorum shows the Raft log as the partition that Kafka keeps its
 // metadata in. An offset is a count of entries, and an epoch is a term.
 func (c *Controller) DescribeQuorum(ctx context.Context, req *kmsg.DescribeQuorumRequest) *kmsg.DescribeQuorumResponse {
-	return administer(ctx, c, req, 0, func(_ *kmsg.DescribeQuorumRequest, err error) *kmsg.DescribeQuorumResponse {
-		resp := kmsg.NewPtrDescribeQuorumResponse()
-		resp.ErrorCode, resp.ErrorMessage = protocol.Code(err), protocol.Message(err)
-		return resp
-	})
+	return administer(ctx, c, req, 0, refuseDescribeQuorum)
+}
+
+func refuseDescribeQuorum(_ *kmsg.DescribeQuorumRequest, err error) *kmsg.DescribeQuorumResponse {
+	resp := kmsg.NewPtrDescribeQuorumResponse()
+	resp.ErrorCode, resp.ErrorMessage = protocol.Code(err), protocol.Message(err)
+	return resp
 }
 
 func (c *Controller) describeQuorum(req *kmsg.DescribeQuorumRequest) *kmsg.DescribeQuorumResponse {

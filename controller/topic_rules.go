@@ -27,6 +27,7 @@ type topicRules struct {
 	defaultPartitions        int32
 	defaultReplicationFactor int16
 	deleteEnabled            bool
+	maxPartitions            int
 	validateConfigs          func(*metadata.Image, map[string]string) error
 	newID                    func() protocol.UUID
 }
@@ -59,6 +60,15 @@ func checkNewName(image *metadata.Image, name string) error {
 	}
 	if other := image.CollidingTopic(name); other != nil {
 		return protocol.Errorf(kerr.InvalidTopicException, "Topic '%s' collides with existing topic: %s", name, other.Name)
+	}
+	return nil
+}
+
+// checkGrowth refuses partitions that the cluster has no room for.
+func (r topicRules) checkGrowth(image *metadata.Image, added int) error {
+	if image.PartitionCount+added > r.maxPartitions {
+		return protocol.Errorf(kerr.PolicyViolation, "the cluster has %d partitions, and ottla.max.partitions is %d; delete topics, or raise it",
+			image.PartitionCount, r.maxPartitions)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func validateConfigs(_ *metadata.Image, configs map[string]string) error {
 
 func testRules() topicRules {
 	return topicRules{
-		defaultPartitions: 3, defaultReplicationFactor: 2, deleteEnabled: true,
+		defaultPartitions: 3, defaultReplicationFactor: 2, deleteEnabled: true, maxPartitions: 100_000,
 		validateConfigs: validateConfigs, newID: protocol.NewUUID,
 	}
 }
@@ -255,7 +255,7 @@ func TestCreatePartitions(t *testing.T) {
 		for _, validateOnly := range []bool{false, true} {
 			image := testImage(t)
 			test.req.ValidateOnly = validateOnly
-			records, resp := createPartitions(image, test.req)
+			records, resp := testRules().createPartitions(image, test.req)
 			var got []string
 			for _, result := range resp.Topics {
 				got = append(got, result.Topic+" "+outcome(result.ErrorCode, result.ErrorMessage))

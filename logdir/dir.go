@@ -25,7 +25,9 @@ type Options struct {
 	Fsync bool
 	// Repair reads every log in full as it opens, and cuts it at any damage.
 	Repair bool
-	Logger *slog.Logger
+	// MaxProducers, if set, bounds those that a log takes as a leader.
+	MaxProducers int
+	Logger       *slog.Logger
 	// Failed is told, once, of the failed sync that took the directory offline. It must not block.
 	Failed func(error)
 }

@@ -63,6 +63,9 @@ func (l *Log) checkProducer(b batch.Batch, guard Guard) (*producedBatch, error) 
 	if id < 0 {
 		return nil, nil
 	}
+	if l.isFullAt(len(l.producers)) && l.producers[id] == nil {
+		return nil, l.errTooManyProducers()
+	}
 	p, sequenced := l.producers.get(id), b.BaseSequence() != batch.NoSequence
 	if i := p.indexOf(b); i >= 0 && sequenced {
 		return &p.recent[i], nil
@@ -82,6 +85,15 @@ func (l *Log) checkProducer(b batch.Batch, guard Guard) (*producedBatch, error) 
 		return nil, protocol.Errorf(kerr.InvalidTxnState, "producer %d has a transaction open, and the batch is not part of it", id)
 	}
 	return nil, nil
+}
+
+func (l *Log) isFullAt(producers int) bool {
+	return l.dir.options.MaxProducers > 0 && producers >= l.dir.options.MaxProducers
+}
+
+func (l *Log) errTooManyProducers() error {
+	return protocol.Errorf(kerr.PolicyViolation, "the partition has its ottla.max.producers of %d; reuse producers, or lower producer.id.expiration.ms",
+		l.dir.options.MaxProducers)
 }
 
 func (p *producer) indexOf(b batch.Batch) int {
@@ -184,6 +196,9 @@ func (l *Log) Defer(b batch.Batch, nowMs int64) {
 
 func (l *Log) noteDeferred(b batch.Batch, nowMs int64) {
 	if b.ProducerID() < 0 || b.BaseSequence() == batch.NoSequence || l.producers[b.ProducerID()] != nil || l.checkDeferred(b) != nil {
+		return
+	}
+	if l.isFullAt(len(l.deferred)) {
 		return
 	}
 	if l.deferred == nil {

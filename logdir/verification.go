@@ -52,7 +52,9 @@ func (l *Log) BeginVerification(claim Claim, nowMs int64) (Guard, error) {
 		}
 	}
 	v := l.verifications[claim.ProducerID]
-	if v == nil {
+	if v == nil && l.isFullAt(len(l.verifications)) {
+		return Guard{required: true}, l.errTooManyProducers()
+	} else if v == nil {
 		if l.verifications == nil {
 			l.verifications = map[int64]*verification{}
 		}

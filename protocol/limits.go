@@ -4,15 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 
 	"github.com/twmb/franz-go/pkg/kbin"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// maxProduceElements limits a Produce request's topics, partitions and tags
-// together. Each costs kmsg an allocation far above its size on the wire.
-const maxProduceElements = 100_000
+// An element of an array, or a tag, may take one byte on the wire and hundreds
+// once it is decoded and answered. So a request is measured before kmsg sees it.
+const (
+	maxElements = 100_000
+	// maxEchoBytes bounds the names that are repeated for each element below them,
+	// as a group's and a topic's are in every partition's record or error.
+	maxEchoBytes = 32 << 20
+	// ElementBytes is about the most that one element takes, with its answer.
+	ElementBytes = 512
+	// unmeasuredBytes is the size up to which no frame can do harm.
+	unmeasuredBytes = 4096
+)
 
 // A compact string can outgrow the 16-bit length that older versions, and
 // stored records, must write it with. Kafka refuses it on arrival too.
@@ -32,93 +39,69 @@ func skipTags(r *kbin.Reader) int {
 // A measurer walks a request without allocating.
 type measurer struct {
 	kbin.Reader
-	flexible   bool
-	elements   int
-	longString bool
+	flexible            bool
+	elements, echoBytes int
+	longString          bool
 }
 
-func (m *measurer) length(classic func() int) int {
-	if m.flexible {
-		return max(0, int(m.Uvarint())-1)
-	}
-	return max(0, classic())
+func (m *measurer) fits() bool {
+	return m.Ok() && m.elements <= maxElements && m.echoBytes <= maxEchoBytes
 }
 
-func (m *measurer) string() {
-	n := m.length(func() int { return int(m.Int16()) })
-	m.longString = m.longString || n > math.MaxInt16
-	m.Span(n)
-}
-
-func (m *measurer) count() int { return m.length(func() int { return int(m.Int32()) }) }
-
-func (m *measurer) array() int {
-	n := m.count()
-	m.elements += min(n, maxProduceElements+1)
-	return n
-}
-
-func (m *measurer) tags() {
-	if m.flexible {
-		m.elements += skipTags(&m.Reader)
-	}
-}
-
-func (m *measurer) fits() bool { return m.Ok() && m.elements <= maxProduceElements }
-
-func measureProduce(req *kmsg.ProduceRequest, src []byte) error {
-	m := measurer{Reader: kbin.Reader{Src: src}, flexible: req.IsFlexible()}
-	m.string()    // transactional id
-	m.Span(2 + 4) // acks, timeout
-	for topics := m.array(); topics > 0 && m.fits(); topics-- {
-		if req.Version >= 13 {
-			m.Span(len(UUID{}))
-		} else {
-			m.string()
-		}
-		for partitions := m.array(); partitions > 0 && m.fits(); partitions-- {
-			m.Int32()
-			m.Span(m.count())
-			m.tags()
-		}
-		m.tags()
-	}
-	m.tags()
+func (m *measurer) length(kind fieldKind) int {
 	switch {
-	case m.elements > maxProduceElements:
-		return fmt.Errorf("it has more than %d topics, partitions and tags", maxProduceElements)
-	case !m.Ok():
-		return errors.New("it is cut short")
-	case m.longString:
-		return errLongString
+	case m.flexible:
+		return max(0, int(m.Uvarint())-1)
+	case kind == stringField:
+		return max(0, int(m.Int16()))
 	}
-	return nil
+	return max(0, int(m.Int32()))
 }
 
-func hasLongString(body kmsg.Request) bool { return valueHasLongString(reflect.ValueOf(body)) }
-
-func valueHasLongString(v reflect.Value) bool {
-	switch v.Kind() {
-	case reflect.String:
-		return v.Len() > math.MaxInt16
-	case reflect.Pointer:
-		return valueHasLongString(v.Elem())
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if valueHasLongString(v.Field(i)) {
-				return true
-			}
+// walk passes over one field that lies below names of nameBytes in all, and
+// returns the length of a string.
+func (m *measurer) walk(f *field, nameBytes int) (stringBytes int) {
+	switch f.kind {
+	case fixedField:
+		m.Span(f.size)
+	case bytesField:
+		m.Span(m.length(f.kind))
+	case stringField:
+		stringBytes = len(m.Span(m.length(f.kind)))
+		m.longString = m.longString || stringBytes > math.MaxInt16
+	case arrayField:
+		n := min(m.length(f.kind), maxElements+1)
+		for m.elements += n; n > 0 && m.fits(); n-- {
+			m.echoBytes += nameBytes
+			m.walk(&f.parts[0], nameBytes)
 		}
-	case reflect.Slice:
-		if v.Type().Elem().Kind() == reflect.Uint8 {
-			return false
+	case nullableField:
+		if m.Int8() != -1 {
+			m.walk(&f.parts[0], nameBytes)
 		}
-		for i := range v.Len() {
-			if valueHasLongString(v.Index(i)) {
-				return true
-			}
+	case structField:
+		for i := range f.parts {
+			nameBytes += m.walk(&f.parts[i], nameBytes)
 		}
-	default:
+		if m.flexible {
+			m.elements += skipTags(&m.Reader)
+		}
 	}
-	return false
+	return stringBytes
+}
+
+// measure returns the memory that a request's body takes beyond its bytes.
+func measure(layout *field, flexible bool, body []byte) (int, error) {
+	m := measurer{Reader: kbin.Reader{Src: body}, flexible: flexible}
+	switch m.walk(layout, 0); {
+	case m.elements > maxElements:
+		return 0, fmt.Errorf("it has more than %d topics, partitions, other elements and tags", maxElements)
+	case m.echoBytes > maxEchoBytes:
+		return 0, fmt.Errorf("its names, counted once for each element below them, have more than %d bytes", maxEchoBytes)
+	case !m.Ok():
+		return 0, errors.New("it is cut short")
+	case m.longString:
+		return 0, errLongString
+	}
+	return m.elements*ElementBytes + m.echoBytes, nil
 }

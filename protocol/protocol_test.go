@@ -29,7 +29,7 @@ func parse(frame []byte) (protocol.Request, error) {
 	if err != nil {
 		return protocol.Request{}, err
 	}
-	return protocol.ParseRequest(api, frame)
+	return protocol.ParseRequest(api, frame, func(int) error { return nil })
 }
 
 func produceWith(topic string, partitions int) *kmsg.ProduceRequest {

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -59,8 +58,9 @@ func Admit(start []byte, size int) (API, error) {
 // Serves reports whether the version is in the API's range.
 func (a API) Serves(version int16) bool { return a.Min <= version && version <= a.Max }
 
-// ParseRequest decodes a frame, without its length, that Admit has accepted.
-func ParseRequest(api API, frame []byte) (Request, error) {
+// ParseRequest decodes a frame, without its length, that Admit has accepted. Before
+// it decodes a large one, it tells reserve how much memory that takes.
+func ParseRequest(api API, frame []byte, reserve func(bytes int) error) (Request, error) {
 	r := kbin.Reader{Src: frame}
 	r.Int16()
 	body := api.Key.Request()
@@ -79,34 +79,59 @@ func ParseRequest(api API, frame []byte) (Request, error) {
 	if !r.Ok() {
 		return Request{}, errors.New("the request header is cut short")
 	}
-	if err := decodeBody(body, r.Src); err != nil {
-		return Request{}, fmt.Errorf("malformed %s v%d request: %w", api.Key.Name(), body.GetVersion(), err)
+	if err := decodeBody(body, r.Src, reserve); err != nil {
+		return Request{}, fmt.Errorf("cannot take a %s v%d request: %w", api.Key.Name(), body.GetVersion(), err)
 	}
 	return req, nil
 }
 
-func decodeBody(body kmsg.Request, src []byte) error {
-	if produce, ok := body.(*kmsg.ProduceRequest); ok {
-		if err := measureProduce(produce, src); err != nil {
+func decodeBody(body kmsg.Request, src []byte, reserve func(bytes int) error) error {
+	if len(src) > unmeasuredBytes {
+		memory, err := measure(layoutOf(kmsg.Key(body.Key()), body.GetVersion()), body.IsFlexible(), src)
+		if err == nil {
+			err = reserve(memory)
+		}
+		if err != nil {
 			return err
 		}
-		return body.ReadFrom(src)
 	}
 	if err := body.ReadFrom(src); err != nil {
 		return err
-	}
-	if len(src) > math.MaxInt16 && body.IsFlexible() && hasLongString(body) {
-		return errLongString
 	}
 	if fetch, ok := body.(*kmsg.FetchRequest); ok && hasLaterTag(fetch) {
 		return errors.New("it has a tagged field of a later version")
 	}
 	applyDefaults(body)
+	return checkACLCodes(body)
+}
+
+// checkACLCodes refuses a type, pattern, operation or permission of 0, as Kafka's parser does.
+func checkACLCodes(body kmsg.Request) error {
+	var filters []ACLFilter
+	switch req := body.(type) {
+	case *kmsg.DescribeACLsRequest:
+		filters = append(filters, DescribedACLs(req))
+	case *kmsg.DeleteACLsRequest:
+		for _, f := range req.Filters {
+			filters = append(filters, ACLFilter(f))
+		}
+	case *kmsg.CreateACLsRequest:
+		for _, c := range req.Creations {
+			filters = append(filters, ACLFilter{
+				ResourceType: c.ResourceType, ResourcePatternType: c.ResourcePatternType, Operation: c.Operation, PermissionType: c.PermissionType,
+			})
+		}
+	}
+	for _, f := range filters {
+		if f.ResourceType == 0 || f.ResourcePatternType == 0 || f.Operation == 0 || f.PermissionType == 0 {
+			return errors.New("a resource type, pattern type, operation or permission is UNKNOWN")
+		}
+	}
 	return nil
 }
 
 // hasLaterTag finds what kmsg reads at any flexible version, and Kafka refuses
-// below the one that brought it. No other served request has a tagged field.
+// below the one that brought it.
 func hasLaterTag(req *kmsg.FetchRequest) bool {
 	unset := kmsg.NewFetchRequestTopicPartition()
 	for _, t := range req.Topics {

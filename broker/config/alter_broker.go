@@ -47,15 +47,15 @@ func (c *Config) alterBroker(current map[string]string, change protocol.ConfigCh
 
 // checkDynamic lets an unknown name through, which Kafka keeps for its plugins.
 func checkDynamic(name, written string) error {
-	d := brokerDefinitions[name]
+	d := definitionOf(name)
 	switch feature := missingSecurity(name, "on"); {
 	case feature != "":
-		return fmt.Errorf("%s: there is no %s in Ottla yet", name, feature)
+		return fmt.Errorf("%s: Ottla has no %s", name, feature)
 	case d == nil && (matches(name, unenforcedSettings...) || matches(name, irrelevantSettings...) || strings.HasPrefix(name, "listener.name.")):
 		return fmt.Errorf("%s has no effect in Ottla, and cannot be changed", name)
 	case d == nil:
 		return nil
-	case !d.is(dynamic) || d.is(bound):
+	case !d.is(dynamic) || d.is(bound) || d.name != name:
 		return protocol.Errorf(kerr.InvalidRequest, "Cannot update these configs dynamically: [%s]", name)
 	}
 	if _, err := d.parse(written); err != nil {

@@ -53,15 +53,13 @@ var brokerSettings = []definition{
 	{name: "advertised.listeners", kind: list, traits: noValue,
 		doc: "The addresses that clients are told to use, where they differ from the bound ones."},
 	{name: "listener.security.protocol.map", kind: str, def: "SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT", traits: dynamic | bound,
-		doc: "Each listener's protocol, as NAME:PROTOCOL. Those in use must be PLAINTEXT."},
+		doc: "Each listener's protocol, as NAME:PROTOCOL."},
 	{name: "controller.listener.names", kind: list, traits: noValue,
 		doc: "The listeners meant for controllers. A single node does not bind them."},
 	{name: "inter.broker.listener.name", kind: str, traits: noValue,
-		doc: "The listener meant for other brokers. Unset, it is the one named PLAINTEXT."},
-	{name: "security.inter.broker.protocol", kind: str, def: plaintext,
-		doc: "The protocol between brokers. It must be PLAINTEXT."},
-	{name: "authorizer.class.name", kind: str,
-		doc: "Switches ACLs on. It must be empty."},
+		doc: "The listener meant for other brokers. Unset, it is the one that `security.inter.broker.protocol` names."},
+	{name: "security.inter.broker.protocol", kind: str, def: plaintext, rule: securityProtocols(),
+		doc: "Another way to name the listener for other brokers, where it is named after its protocol."},
 	{name: "host.name", kind: str, traits: noValue | hidden,
 		doc: "From before Kafka 3.0: the host to bind if `listeners` is unset."},
 	{name: "port", kind: integer, def: "9092", rule: between(0, math.MaxUint16), traits: hidden,
@@ -71,10 +69,6 @@ var brokerSettings = []definition{
 	{name: "advertised.port", kind: integer, rule: between(0, math.MaxUint16), traits: noValue | hidden,
 		doc: "From before Kafka 3.0: the PLAINTEXT listener's port if `advertised.listeners` is unset."},
 
-	{name: "socket.request.max.bytes", kind: integer, def: "104857600", rule: atLeast(1),
-		doc: "A larger request closes its connection."},
-	{name: "connections.max.idle.ms", kind: long, def: "600000", rule: atLeast(1).or("-1"),
-		doc: "A connection that is silent for this long is closed; -1 for no limit."},
 	{name: "fetch.max.bytes", kind: integer, def: "57671680", rule: atLeast(1024),
 		doc: "The most that one fetch returns, unless its first batch alone is larger."},
 	{name: "max.incremental.fetch.session.cache.slots", kind: integer, def: "1000", rule: atLeast(0),
@@ -152,8 +146,6 @@ var brokerSettings = []definition{
 		doc: "The longest session that a group member may ask for."},
 	{name: "group.initial.rebalance.delay.ms", kind: integer, def: "0", rule: atLeast(0),
 		doc: "How long an empty group waits for more members before its first assignment. Kafka's default is 3000."},
-	{name: "group.max.size", kind: integer, def: maxInt, rule: atLeast(1),
-		doc: "The most members in one group."},
 	{name: "offset.metadata.max.bytes", kind: integer, def: "4096", rule: atLeast(0),
 		doc: "The longest text that may be committed with an offset."},
 	{name: "offsets.commit.timeout.ms", kind: integer, def: "5000", rule: atLeast(1),
@@ -188,7 +180,7 @@ var brokerSettings = []definition{
 }
 
 // brokerDefinitions adds the topic settings' defaults to brokerSettings.
-var brokerDefinitions = byName(slices.Concat(topicDefaults(), brokerSettings))
+var brokerDefinitions = byName(slices.Concat(topicDefaults(), brokerSettings, limitSettings, securitySettings))
 
 // topicDefaults declares the broker settings that differ from a topic setting
 // in nothing but name.

@@ -34,7 +34,7 @@ type Cluster struct {
 }
 
 func (v values) interBrokerListener() string {
-	return cmp.Or(strings.ToUpper(v.text("inter.broker.listener.name")), plaintext)
+	return cmp.Or(strings.ToUpper(v.text("inter.broker.listener.name")), v.text("security.inter.broker.protocol"))
 }
 
 func newCluster(v values) *Cluster {
@@ -136,6 +136,9 @@ func (c *Config) Split(n int) ([]*Config, error) {
 	if c.Cluster != nil && (len(c.Cluster.Voters) > 1 || !c.Cluster.IsBroker || !c.Cluster.IsController) {
 		return nil, fmt.Errorf("%s describes a cluster of separate processes, so it cannot be run as %d brokers in one; remove one of the two", votersKey, n)
 	}
+	if c.noLogin != nil {
+		return nil, c.noLogin
+	}
 	voters := map[int32]string{c.NodeID: ""}
 	if n >= 3 { // two voters would tolerate no failure either
 		voters[c.NodeID+1], voters[c.NodeID+2] = "", ""
@@ -147,6 +150,7 @@ func (c *Config) Split(n int) ([]*Config, error) {
 		m.NodeID, m.Listeners, m.Cluster = c.NodeID+int32(i), slices.Clone(c.Listeners), newCluster(c.values)
 		m.DataDir = filepath.Join(c.DataDir, MemberFolder(m.NodeID))
 		m.Cluster.Voters, m.Cluster.Brokers = voters, n
+		m.Security.ToControllers = c.Security.ToBrokers
 		_, m.Cluster.IsController = voters[m.NodeID]
 		for j := range m.Listeners {
 			if err := m.Listeners[j].shift(i, ports); err != nil {

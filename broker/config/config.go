@@ -5,12 +5,15 @@
 // DescribeConfigs and docs/configuration.md all come from those tables.
 //
 // Load neither binds nor creates anything. It refuses a security setting that
-// it cannot honour, and repeats the values of declared settings only, none of
-// which is a secret. A Config is not changed by its methods, so it is safe for
+// it cannot honour, and repeats only the values of settings that are declared
+// not to be secret. A Config is not changed by its methods, so it is safe for
 // concurrent use.
 package config
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Config is what one broker runs with. No duration exceeds a century, so any
 // of them can be added to the current time.
@@ -56,28 +59,48 @@ type Config struct {
 
 	Cleaner Cleaner
 
+	Security Security
+	Limits   Limits
+
 	Warnings []string // for the caller to log
 
 	values   values // in effect
 	static   values // as the broker started
 	dynamic  layers
 	replicas int // see ForReplicas
+	// noLogin is why a node that runs alone could not log in to others.
+	noLogin error
 }
 
 // Load validates settings, of which a later one replaces an earlier one with
 // the same key. Its error lists every mistake, one to a line.
-func Load(settings []Setting) (*Config, error) {
+func Load(settings []Setting) (*Config, error) { return load(settings, Shortcuts{}) }
+
+func load(settings []Setting, shortcuts Shortcuts) (*Config, error) {
 	l := newLoader(settings)
+	l.shortcuts = shortcuts
 	l.reconcileNodeID()
 	cluster := l.cluster()
 	l.checkTopicDefaults()
 	l.checkSessionTimeouts()
 	listeners, dataDir := l.listeners(cluster), l.dataDir()
+	var bound []string
+	for _, listener := range listeners {
+		bound = append(bound, listener.Name)
+	}
+	if cluster != nil && cluster.ControllerListener != nil {
+		bound = append(bound, cluster.ControllerListener.Name)
+	}
+	if shortcuts.TLS && cluster != nil && (len(cluster.Voters) > 1 || !cluster.IsBroker || !cluster.IsController) {
+		l.refuse(votersKey, "names other processes, which would not trust the authority that --tls makes; give each node ssl.keystore.location instead")
+	}
+	security, limits := l.security(bound, cluster), l.limits(bound)
 	if err := l.err(); err != nil {
 		return nil, err
 	}
 	c := newConfig(l.values)
 	c.Listeners, c.Cluster, c.DataDir, c.Warnings = listeners, cluster, dataDir, l.warnings
+	c.Security, c.Limits, c.noLogin = security, limits, errors.Join(l.loginMistakes...)
 	return c, nil
 }
 

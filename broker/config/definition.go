@@ -20,18 +20,21 @@ const (
 	long    = kmsg.ConfigTypeLong
 	double  = kmsg.ConfigTypeDouble
 	list    = kmsg.ConfigTypeList
+	secret  = kmsg.ConfigTypePassword
 )
 
 // A trait is a yes-or-no fact about a setting.
-type trait uint8
+type trait uint16
 
 const (
-	inert   trait = 1 << iota // validated and reported, but without effect
-	dynamic                   // a broker setting that Kafka does not report as read-only
-	noValue                   // null unless set, which is not the same as empty
-	hidden                    // reported only when set
-	bound                     // dynamic on Kafka, but here fixed once the listeners are bound
-	gradual                   // a count of Kafka's threads, which one change may at most halve or double
+	inert        trait = 1 << iota // validated and reported, but without effect
+	dynamic                        // a broker setting that Kafka does not report as read-only
+	noValue                        // null unless set, which is not the same as empty
+	hidden                         // reported only when set
+	bound                          // dynamic on Kafka, but here fixed once the listeners are bound
+	gradual                        // a count of Kafka's threads, which one change may at most halve or double
+	perListener                    // may also be given as listener.name.NAME.KEY
+	perMechanism                   // and as listener.name.NAME.MECHANISM.KEY
 )
 
 // A definition declares one setting.

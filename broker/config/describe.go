@@ -82,6 +82,13 @@ func (c *Config) DescribeBroker() []Entry {
 		e.ReadOnly = !d.is(dynamic)
 		entries = append(entries, e)
 	}
+	for _, key := range slices.Sorted(maps.Keys(c.values)) {
+		if d := definitionOf(key); d.name != key {
+			e := newEntry(d, new(c.values.text(key)), []Synonym{{key, c.values[key].written, kmsg.ConfigSourceStaticBrokerConfig}})
+			e.Name, e.ReadOnly = key, !d.is(dynamic)
+			entries = append(entries, e)
+		}
+	}
 	for _, name := range undeclared(c.dynamic.broker, c.dynamic.cluster) {
 		entries = append(entries, undeclaredEntry(name, c.dynamicSynonyms(name)))
 	}
@@ -123,6 +130,12 @@ func newEntry(d *definition, value *string, synonyms []Synonym) Entry {
 	e := Entry{Name: d.name, Value: value, Source: kmsg.ConfigSourceDefaultConfig, Type: d.kind, Documentation: d.doc, Synonyms: synonyms}
 	if len(synonyms) > 0 {
 		e.Source = synonyms[0].Source
+	}
+	if e.Sensitive = d.kind == secret; e.Sensitive {
+		e.Value = nil
+		for i := range synonyms {
+			synonyms[i].Value = ""
+		}
 	}
 	return e
 }

@@ -25,6 +25,7 @@ func (c *Config) with(set layers) *Config {
 	}
 	next := newConfig(c.static.with(set.cluster).with(set.broker))
 	next.Listeners, next.Cluster, next.DataDir = c.Listeners, c.Cluster, c.DataDir
+	next.Security, next.Limits = c.Security, c.Limits
 	next.static, next.dynamic = c.static, set
 	return next
 }
@@ -35,7 +36,7 @@ func (v values) with(stored map[string]string) values {
 	merged := maps.Clone(v)
 	for name, written := range stored {
 		d := brokerDefinitions[name]
-		if d == nil || !d.is(dynamic) {
+		if d == nil || !d.is(dynamic) || d.is(bound) {
 			continue
 		}
 		if text, err := d.parse(written); err == nil {

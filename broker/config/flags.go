@@ -17,6 +17,10 @@ type Flags struct {
 	Listen    string   // HOST:PORT
 	DataDir   string
 	NoFsync   bool
+	TLS       bool
+	Users     []string // NAME:PASSWORD
+	// JavaOptions is KAFKA_OPTS, which may name a JAAS file.
+	JavaOptions string
 }
 
 // Load reads the file and validates it together with the flags. Overrides
@@ -29,7 +33,18 @@ func (f Flags) Load() (*Config, error) {
 			return nil, err
 		}
 	}
+	if path := jaasFile(f.JavaOptions); path != "" {
+		settings = append(settings, Setting{JAASFileKey, path, "KAFKA_OPTS"})
+	}
 	var mistakes []error
+	shortcuts := Shortcuts{TLS: f.TLS}
+	for i, user := range f.Users {
+		if name, password, _ := strings.Cut(user, ":"); name == "" || password == "" {
+			mistakes = append(mistakes, fmt.Errorf("--user number %d must have the form NAME:PASSWORD", i+1))
+		} else {
+			shortcuts.Users = append(shortcuts.Users, User{name, password})
+		}
+	}
 	for i, override := range f.Overrides {
 		key, value, ok := strings.Cut(override, "=")
 		if !ok || strings.TrimSpace(key) == "" {
@@ -55,11 +70,21 @@ func (f Flags) Load() (*Config, error) {
 		settings = append(settings, Setting{"ottla.fsync", "false", "--no-fsync"})
 	}
 
-	c, err := Load(settings)
+	c, err := load(settings, shortcuts)
 	if err := errors.Join(append(mistakes, err)...); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+// jaasFile returns the last that the options name. Java also takes a second = and a file: URL.
+func jaasFile(javaOptions string) (path string) {
+	for option := range strings.FieldsSeq(javaOptions) {
+		if value, ok := strings.CutPrefix(strings.Trim(option, `"'`), "-D"+JAASFileKey+"="); ok {
+			path = strings.TrimPrefix(strings.Trim(strings.TrimPrefix(value, "="), `"'`), "file:")
+		}
+	}
+	return path
 }
 
 // moveFirstListener returns the settings that bind the first client listener

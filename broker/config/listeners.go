@@ -133,10 +133,11 @@ func (l *loader) checkPorts(bound []endpoint) {
 func (l *loader) checkProtocols(bound []endpoint) {
 	const key = "listener.security.protocol.map"
 	protocols := map[string]string{}
+	l.protocols = protocols
 	for _, item := range splitList(strings.ToUpper(l.values.text(key))) {
 		name, protocol, _ := strings.Cut(item, ":")
 		name, protocol = strings.TrimSpace(name), strings.TrimSpace(protocol)
-		switch known := oneOf(plaintext, "SSL", "SASL_PLAINTEXT", "SASL_SSL"); {
+		switch known := securityProtocols(); {
 		case item == "":
 		case !known.allows(protocol):
 			l.refuse(key, "%q must be NAME:PROTOCOL, where the protocol is %s%s", item, known.text, syntaxHint(item))
@@ -148,13 +149,11 @@ func (l *loader) checkProtocols(bound []endpoint) {
 	if l.anyRefused(key) {
 		return
 	}
+	// As on Kafka, a controller listener is plaintext unasked only where nothing else is secured.
+	allPlain := !l.values.has(key) && !slices.ContainsFunc(bound, func(e endpoint) bool { return protocols[e.name] != "" && e.name != plaintext })
 	for _, e := range bound {
-		switch protocol := protocols[e.name]; {
-		case protocol == plaintext, protocol == "" && l.isController(e) && !l.values.has(key):
-		case protocol == "":
-			l.refuse(key, "gives no protocol for the listener %s; add %s:PLAINTEXT", e.name, e.name)
-		default:
-			l.refuse("listeners", "%s uses %s; Ottla has no TLS or SASL yet and will not serve it in the clear; remove the listener or map it to PLAINTEXT", e.name, protocol)
+		if protocols[e.name] == "" && (!allPlain || !l.isController(e)) {
+			l.refuse(key, "gives no protocol for the listener %s; add one, such as %s:PLAINTEXT", e.name, e.name)
 		}
 	}
 }
@@ -178,7 +177,7 @@ func (l *loader) checkAdvertised(clients, advertised []endpoint) {
 		l.refuse(key, "cannot be set together with security.inter.broker.protocol; remove that one")
 	case name != "" && indexOf(advertised, name) < 0:
 		l.refuse(key, "%q is not an advertised listener; name one, such as %s", name, clients[0].name)
-	case name == "" && indexOf(advertised, plaintext) < 0 && !l.anyRefused("security.inter.broker.protocol"):
-		l.refuse(key, "must be set, as no advertised listener is named PLAINTEXT; name one, such as %s", clients[0].name)
+	case name == "" && indexOf(advertised, l.values.interBrokerListener()) < 0 && !l.anyRefused("security.inter.broker.protocol"):
+		l.refuse(key, "must be set, as no advertised listener is named %s; name one, such as %s", l.values.interBrokerListener(), clients[0].name)
 	}
 }

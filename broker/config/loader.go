@@ -17,11 +17,21 @@ type loader struct {
 	refused  map[string]bool
 	mistakes []error
 	warnings []string
+
+	shortcuts Shortcuts
+	protocols map[string]string // by listener
+	read      map[string]bool   // the keys that a scope has used
+	// clientProtocol is security.protocol, which people give brokers by mistake.
+	clientProtocol string
+	hasProviders   bool
+	loginMistakes  []error // see Config.Split
 }
 
 func newLoader(settings []Setting) *loader {
-	l := &loader{values: values{}, origins: map[string]string{}, refused: map[string]bool{}}
-	for _, s := range winners(settings) {
+	l := &loader{values: values{}, origins: map[string]string{}, refused: map[string]bool{}, read: map[string]bool{}}
+	settings = winners(settings)
+	l.hasProviders = slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == "config.providers" && s.Value != "" })
+	for _, s := range settings {
 		l.origins[s.Key] = s.Origin
 		l.add(s.Key, s.Value)
 	}
@@ -34,6 +44,9 @@ func winners(settings []Setting) []Setting {
 	seen := map[string]bool{}
 	for _, s := range slices.Backward(settings) {
 		s.Key, s.Value = strings.TrimSpace(s.Key), strings.TrimSpace(s.Value)
+		if strings.HasPrefix(s.Key, overridePrefix) { // Kafka would overlook a listener's name in capitals, and the security with it
+			s.Key = strings.ToLower(s.Key)
+		}
 		if !seen[s.Key] {
 			seen[s.Key] = true
 			kept = append(kept, s)
@@ -45,14 +58,24 @@ func winners(settings []Setting) []Setting {
 
 func (l *loader) add(key, written string) {
 	if feature := missingSecurity(key, written); feature != "" {
-		l.refuse(key, "Ottla has no %s yet and will not start as if it had; remove the setting to run without", feature)
+		l.refuse(key, "Ottla has no %s and will not start as if it had; remove the setting to run without", feature)
 		return
 	}
-	d := brokerDefinitions[key]
-	if d == nil {
+	d := definitionOf(key)
+	switch {
+	case d == nil:
+		if key == "security.protocol" {
+			l.clientProtocol = written
+		}
 		if warning := undeclaredWarning(key); warning != "" {
 			l.warn(key, "%s", warning)
 		}
+		return
+	case d.kind == secret && l.hasProviders && hasVariable(written):
+		l.refuse(key, "refers to a config provider, and those are not supported; write the value itself")
+		return
+	case d.kind == secret:
+		l.values.set(key, written)
 		return
 	}
 	text, err := d.parse(written)

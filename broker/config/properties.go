@@ -16,15 +16,23 @@ type Setting struct {
 	Origin     string // the file or flag that gave it, for messages
 }
 
-// ReadFile reads a file in Java's properties syntax.
-func ReadFile(path string) ([]Setting, error) {
+func readText(path string) (string, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the properties file: %w", err)
+		return "", err
 	}
 	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(raw))
 	if err != nil || strings.ContainsRune(text, 0) {
-		return nil, fmt.Errorf("%q is not a text file; name a properties file saved as UTF-8", path)
+		return "", fmt.Errorf("%q is not a text file; name one saved as UTF-8", path)
+	}
+	return text, nil
+}
+
+// ReadFile reads a file in Java's properties syntax.
+func ReadFile(path string) ([]Setting, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the properties file: %w", err)
 	}
 
 	// The parser ends a continued line at the LF of a CRLF, and rejects a

@@ -39,6 +39,8 @@ func referenceTables() string {
 		inert        trait
 	}{
 		{"Broker settings", "The broker also takes each topic setting's default, under the name in the topic tables.", brokerSettings, 0},
+		{"Security settings", "See [Security](security.md). Those on TLS and SASL may follow `listener.name.NAME.`, and those on one mechanism `listener.name.NAME.MECHANISM.`.", securitySettings, 0},
+		{"Limit settings", "See [Limits](limits.md).", limitSettings, 0},
 		{"Topic settings", "A client sets these when it creates a topic, or later. Any other name is refused with INVALID_CONFIG.", topicSettings, 0},
 		{"Topic settings without effect", "These are validated, stored and reported as on Kafka, and change nothing.", topicSettings, inert},
 		{"Broker settings without effect", "These are validated and reported, and change nothing.", brokerSettings, inert},

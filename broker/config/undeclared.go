@@ -6,40 +6,24 @@ import (
 	"strings"
 )
 
-// securitySettings are Kafka's ways to keep people out, by name pattern. An
-// empty value, or the one under off, asks for nothing.
-var securitySettings = []struct{ pattern, feature, off string }{
-	{"ssl.client.auth", "TLS", "none"},
-	{"ssl.*", "TLS", ""},
-	{"*.ssl.*", "TLS", ""},
-	{"sasl.*", "SASL", ""},
-	{"*.sasl.*", "SASL", ""},
-	{"connections.max.reauth.ms", "SASL", "0"},
-	{"security.inter.broker.protocol", "TLS or SASL", plaintext},
-	{"security.protocol", "TLS or SASL", plaintext},
-	{"security.providers", "security providers", ""},
-	{"delegation.token.*", "delegation tokens", ""},
-	{"authorizer.class.name", "ACLs", ""},
-	{"super.users", "ACLs", ""},
-	{"allow.everyone.if.no.acl.found", "ACLs", "true"},
-	{"principal.builder.class", "principal builders", "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder"},
-	{"create.topic.policy.class.name", "policy classes", ""},
-	{"alter.config.policy.class.name", "policy classes", ""},
+// missingSettings are Kafka's ways to keep people out that Ottla lacks, by name pattern.
+var missingSettings = []struct{ pattern, feature string }{
+	{"security.providers", "security providers"},
+	{"delegation.token.*.key", "delegation tokens"},
+	{"*ssl.engine.factory.class", "other TLS engines"},
+	{"*sasl.login.class", "login classes"},
+	{"*sasl.client.callback.handler.class", "client callback handlers"},
+	{"create.topic.policy.class.name", "policy classes"},
+	{"alter.config.policy.class.name", "policy classes"},
 }
 
-// missingSecurity names the security feature that a setting asks for, if any.
+// missingSecurity names the security feature that a setting asks for and Ottla lacks, if any.
 func missingSecurity(key, value string) string {
-	key = strings.ToLower(key)
-	if rest, ok := strings.CutPrefix(key, "listener.name."); ok {
-		_, key, _ = strings.Cut(rest, ".")
-	} else if strings.HasPrefix(key, "zookeeper.") {
-		return ""
+	if matches(key, "*sasl.oauthbearer.jwt.*.class") && !strings.HasPrefix(value, securityPackage+"oauthbearer.") && value != "" {
+		return "token classes other than Kafka's"
 	}
-	for _, s := range securitySettings {
-		if matches(key, s.pattern) {
-			if value == "" || strings.EqualFold(value, s.off) {
-				return ""
-			}
+	for _, s := range missingSettings {
+		if value != "" && matches(key, s.pattern) && !strings.HasPrefix(key, "zookeeper.") {
 			return s.feature
 		}
 	}
@@ -48,7 +32,7 @@ func missingSecurity(key, value string) string {
 
 // unenforcedSettings would change what a client sees on Kafka.
 var unenforcedSettings = []string{
-	"client.quota.callback.class", "config.providers", "max.connection.creation.rate", "max.connections*",
+	"client.quota.callback.class", "config.providers", "*max.connection.creation.rate",
 	"quota.consumer.default", "quota.producer.default", "log.message.timestamp.difference.max.ms",
 	"metadata.log.dir", "remote.log.storage.system.enable",
 }
@@ -56,9 +40,9 @@ var unenforcedSettings = []string{
 // irrelevantSettings tune Kafka's machinery, ZooKeeper, or features whose APIs
 // are not served.
 var irrelevantSettings = []string{
-	"*.purgatory.purge.interval.requests", "*.threads", "*quota.window.*",
+	"*.purgatory.purge.interval.requests", "*.threads", "*.quota.window.*",
 	"add.partitions.to.txn.*", "auto.include.jmx.reporter", "broker.id.generation.enable",
-	"config.providers.*", "confluent.*", "connection.failed.authentication.delay.ms", "control.plane.listener.name",
+	"config.providers.*", "confluent.*", "control.plane.listener.name",
 	"controlled.shutdown.*", "controller.quorum.*", "controller.socket.timeout.ms", "cordoned.log.dirs",
 	"early.start.listeners", "errors.deadletterqueue.*", "follower.fetch.*",
 	"group.consumer.*", "group.coordinator.*", "group.share.*", "group.streams.*",
@@ -67,11 +51,14 @@ var irrelevantSettings = []string{
 	"log.message.downconversion.enable", "log.message.format.version", "max.request.partition.size.limit",
 	"metadata.log.*", "metadata.max.*", "metric.reporters", "metrics.*",
 	"offsets.commit.required.acks", "offsets.load.buffer.size", "offsets.topic.compression.codec",
-	"password.encoder.*", "producer.id.expiration.check.interval.ms", "queued.max.*", "remote.*", "replica.*",
+	"password.encoder.*", "producer.id.expiration.check.interval.ms", "queued.max.requests", "remote.*", "replica.*",
 	"request.timeout.ms", "reserved.broker.max.id", "share.coordinator.*",
 	"socket.connection.setup.*", "socket.listen.backlog.size", "socket.receive.buffer.bytes", "socket.send.buffer.bytes",
 	"telemetry.max.bytes", "transaction.state.log.load.buffer.size", "transaction.two.phase.commit.enable",
 	"unstable.*", "zookeeper.*",
+	"delegation.token.*", "security.protocol", "*sasl.kerberos.*", "*sasl.login.*", "*sasl.oauthbearer.jwks.endpoint.retry.*",
+	"*sasl.oauthbearer.scope.claim.name", "*sasl.oauthbearer.jwt.*.class", "*ssl.allow.*.changes", "*ssl.*manager.algorithm",
+	"*ssl.protocol", "*ssl.provider", "*ssl.secure.random.implementation",
 }
 
 // undeclaredWarning returns what to say about a key that no table declares.

@@ -45,7 +45,7 @@ func (v values) enabled(name string) bool  { return v.text(name) == "true" }
 
 // millis cannot overflow, since the times in larger units have 32 bits.
 func (v values) millis(name string) int64 {
-	return v.number(name) * max(brokerDefinitions[name].unit.Milliseconds(), 1)
+	return v.number(name) * max(definitionOf(name).unit.Milliseconds(), 1)
 }
 
 func (v values) duration(name string) time.Duration {

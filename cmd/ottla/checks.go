@@ -32,16 +32,12 @@ func checkNoneEmpty(cmd *cobra.Command, args []string) error {
 var securityVariable = regexp.MustCompile(
 	`^(KAFKA_(?:CFG_)?(?:AUTHORIZER_CLASS_NAME|SASL_ENABLED_MECHANISMS))=.|^(KAFKA_(?:CFG_)?(?:ADVERTISED_)?LISTENERS)=.*(?:SSL|SASL_PLAINTEXT)://`)
 
-// checkEnvironment looks at the places outside its settings where Kafka is told
-// who may log in.
+// checkEnvironment keeps a broker from starting open where an image's would not.
 func checkEnvironment() error {
 	for _, variable := range os.Environ() {
 		if match := securityVariable.FindStringSubmatch(variable); match != nil {
-			return fmt.Errorf("%s asks for security: Ottla has none yet and will not start as if it had; unset it to run without", match[1]+match[2])
+			return fmt.Errorf("%s asks for security, and Ottla reads no settings from the environment; unset it, and use a properties file or --override", match[1]+match[2])
 		}
-	}
-	if strings.Contains(os.Getenv("KAFKA_OPTS"), "java.security.auth.login.config") {
-		return errors.New("KAFKA_OPTS names a JAAS file: Ottla has no SASL yet and will not start as if it had; remove -Djava.security.auth.login.config to run without")
 	}
 	return nil
 }

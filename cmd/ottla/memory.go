@@ -2,10 +2,13 @@ package main
 
 import (
 	"context"
+	"log/slog"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 const (
@@ -19,6 +22,13 @@ const (
 type memoryUse struct {
 	allocatedBytes uint64 // since the process began
 	heldBytes      uint64 // taken from the OS and not given back
+}
+
+// stayWithinCgroup has the collector work harder near a container's limit, unless
+// GOMEMLIMIT is set. The rest is left to sockets and the page cache, which count too.
+func stayWithinCgroup() {
+	const share = 0.6
+	_, _ = memlimit.Set(memlimit.WithRatio(share), memlimit.WithLogger(slog.New(slog.DiscardHandler))) // fails where there is no cgroup
 }
 
 // releaseWhenIdle gives memory back once a burst is over. Go's own collector

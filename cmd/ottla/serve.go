@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -33,12 +31,14 @@ func newServeCommand() *cobra.Command {
 		Example: `  ottla serve
   ottla serve --listen localhost:19092 --topic orders:6
   ottla serve --brokers 3 --topic orders:6:3
+  ottla serve --tls --user app:secret
   ottla serve server.properties --override log.retention.hours=24`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				flags.File = args[0]
 			}
+			flags.JavaOptions = os.Getenv("KAFKA_OPTS")
 			cfg, configErr := flags.Load()
 			topics, topicsErr := parseTopics(topicFlags)
 			if err := errors.Join(checkNoneEmpty(cmd, args), configErr, topicsErr, checkEnvironment()); err != nil {
@@ -50,7 +50,7 @@ func newServeCommand() *cobra.Command {
 			if err := errors.Join(checkReplicas(cfg, brokers, topics), checkLayout(cfg, brokers)); err != nil {
 				return err
 			}
-			return serve(cmd, cfg, brokers, topics)
+			return serve(cmd, cfg, brokers, topics, flags.TLS)
 		},
 	}
 	f := cmd.Flags()
@@ -60,15 +60,23 @@ func newServeCommand() *cobra.Command {
 	f.StringArrayVar(&topicFlags, "topic", nil, "create `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
 	f.IntVar(&brokers, "brokers", 1, "run a cluster of `N` brokers in this process, on consecutive ports")
 	f.BoolVar(&flags.NoFsync, "no-fsync", false, "acknowledge writes before they are on disk, as Kafka does")
+	f.BoolVar(&flags.TLS, "tls", false, "serve TLS on every listener, with an authority that is made and kept in the data directory")
+	f.StringArrayVar(&flags.Users, "user", nil, "demand a SASL login on every listener, and let `NAME:PASSWORD` in; may be repeated")
 	return cmd
 }
 
 // serve runs brokers until a signal arrives or one of them fails.
-func serve(cmd *cobra.Command, cfg *config.Config, count int, topics []broker.Topic) error {
+func serve(cmd *cobra.Command, cfg *config.Config, count int, topics []broker.Topic, localTLS bool) error {
 	dataDir, err := filepath.Abs(cfg.DataDir)
 	if err != nil {
 		return fmt.Errorf("data directory %q: %w", cfg.DataDir, err)
 	}
+	if localTLS {
+		if err := useLocalCertificate(cfg, dataDir); err != nil {
+			return fmt.Errorf("--tls: %w", err)
+		}
+	}
+	stayWithinCgroup()
 	var background sync.WaitGroup
 	defer background.Wait()
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
@@ -113,27 +121,4 @@ func serve(cmd *cobra.Command, cfg *config.Config, count int, topics []broker.To
 		return errors.Join(err, broker.HaltAll(brokers))
 	}
 	return errors.Join(err, brokers[0].Close())
-}
-
-// printReady uses one write, so that a script that has seen the first line can
-// read the rest.
-func printReady(w io.Writer, brokers []*broker.Broker, dataDir string) {
-	listeners := brokers[0].Addresses()
-	addresses := func(listener int) string {
-		var all []string
-		for _, b := range brokers {
-			all = append(all, b.Addresses()[listener].Advertised)
-		}
-		return strings.Join(all, ",")
-	}
-	text := fmt.Sprintf("Ottla is ready: controller %d\n", brokers[0].Config().NodeID)
-	if len(listeners) > 0 {
-		text = "Ottla is ready: bootstrap.servers=" + addresses(0) + "\n"
-	}
-	if len(listeners) > 1 {
-		for i, a := range listeners {
-			text += "Listener " + a.Listener + ": " + addresses(i) + "\n"
-		}
-	}
-	_, _ = io.WriteString(w, text+"Data directory: "+dataDir+"\n") // the broker serves without a reader too
 }

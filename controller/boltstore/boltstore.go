@@ -29,6 +29,10 @@ const fileName = "raft.db"
 // Open opens the stores in dir, and creates dir and them if need be. The caller
 // must hold the data directory's lock, and closes the closer after the quorum.
 func Open(dir string, logger *slog.Logger) (quorum.Stores, io.Closer, error) {
+	// The metadata holds SCRAM credentials, and Raft's snapshots get whatever mode the umask leaves.
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
+		return quorum.Stores{}, nil, fmt.Errorf("making %s private: %w", dir, err)
+	}
 	snapshots, err := openSnapshots(dir, logger)
 	if err != nil {
 		return quorum.Stores{}, nil, fmt.Errorf("opening the metadata snapshots in %s: %w", dir, err)

@@ -48,6 +48,9 @@ func (m *Image) draft() *draft {
 	next.byName = *next.byName.Copy()
 	next.byID = *next.byID.Copy()
 	next.byCollision = *next.byCollision.Copy()
+	next.ACLs.byResource = *next.ACLs.byResource.Copy()
+	next.credentials = *next.credentials.Copy()
+	next.quotas = *next.quotas.Copy()
 	next.Version++
 	return &draft{Image: &next}
 }
@@ -82,6 +85,14 @@ func (d *draft) apply(record Record) error {
 		d.setBrokerConfigs(record.SetBrokerConfigs)
 	case len(record.SetFeatureLevels) > 0:
 		d.setFeatureLevels(record.SetFeatureLevels)
+	case len(record.AddACLs) > 0:
+		d.changeACLs(record.AddACLs, true)
+	case len(record.RemoveACLs) > 0:
+		d.changeACLs(record.RemoveACLs, false)
+	case len(record.SetCredentials) > 0:
+		d.setCredentials(record.SetCredentials)
+	case len(record.SetQuotas) > 0:
+		d.setQuotas(record.SetQuotas)
 	case record.ReserveProducerIDs != nil:
 		d.NextProducerID = max(d.NextProducerID, *record.ReserveProducerIDs)
 	default:
@@ -148,7 +159,10 @@ func (d *draft) changePartitions(changes *PartitionChanges) error {
 }
 
 func (d *draft) putTopic(topic *Topic) {
-	d.byName.Set(topic.Name, topic)
+	if replaced, ok := d.byName.Set(topic.Name, topic); ok {
+		d.PartitionCount -= len(replaced.Partitions)
+	}
+	d.PartitionCount += len(topic.Partitions)
 	d.byID.Set(string(topic.ID[:]), topic)
 	if strings.ContainsAny(topic.Name, "._") {
 		d.byCollision.Set(collisionPrefix(topic.Name)+topic.Name, topic)
@@ -162,6 +176,7 @@ func (d *draft) deleteTopic(id protocol.UUID) error {
 		return fmt.Errorf("the unknown topic %s is deleted", id)
 	}
 	d.DeletedTopics = append(slices.Clip(d.DeletedTopics[max(0, len(d.DeletedTopics)+1-maxDeletedTopics):]), id)
+	d.PartitionCount -= len(topic.Partitions)
 	d.byName.Delete(topic.Name)
 	d.byCollision.Delete(collisionPrefix(topic.Name) + topic.Name)
 	d.touched = append(d.touched, id)

@@ -20,7 +20,7 @@ import (
 // and covers the version, so damage is never taken for a newer format. Raise
 // formatVersion with every new record or field.
 const (
-	formatVersion = 2
+	formatVersion = 3
 	checksumBytes = 4
 	headerBytes   = checksumBytes + 2
 )
@@ -48,6 +48,10 @@ type snapshot struct {
 
 	FeatureLevels map[string]int16            `json:"featureLevels,omitempty"`
 	BrokerConfigs map[int32]map[string]string `json:"brokerConfigs,omitempty"`
+
+	ACLs        []ACL        `json:"acls,omitempty"`
+	Credentials []Credential `json:"credentials,omitempty"`
+	Quotas      []Quotas     `json:"quotas,omitempty"`
 }
 
 // Snapshot returns the image's stored form. Equal images give equal bytes.
@@ -63,6 +67,9 @@ func (m *Image) Snapshot() []byte {
 		Controllers:     m.Controllers,
 		FeatureLevels:   m.featureLevels,
 		BrokerConfigs:   m.brokerConfigs,
+		ACLs:            slices.Collect(m.ACLs.All()),
+		Credentials:     m.credentials.Values(),
+		Quotas:          m.quotas.Values(),
 	})
 }
 
@@ -83,6 +90,9 @@ func Restore(data []byte) (*Image, error) {
 		brokerConfigs:   stored.BrokerConfigs,
 		history:         &step{},
 	}}
+	next.changeACLs(stored.ACLs, true)
+	next.setCredentials(stored.Credentials)
+	next.setQuotas(stored.Quotas)
 	for _, broker := range stored.Brokers {
 		if err := next.apply(Record{RegisterBroker: broker}); err != nil {
 			return nil, err

@@ -34,6 +34,13 @@ type Image struct {
 	// Controllers are the voters that are known not to be brokers.
 	Controllers []int32
 
+	// PartitionCount counts those of all topics.
+	PartitionCount int
+	ACLs           ACLs
+
+	credentials btree.Map[string, Credential]
+	quotas      btree.Map[string, Quotas]
+
 	featureLevels map[string]int16 // those that were set
 	brokerConfigs map[int32]map[string]string
 

@@ -36,6 +36,13 @@ type Record struct {
 	// SetFeatureLevels finalizes the features that it names.
 	SetFeatureLevels map[string]int16 `json:"setFeatureLevels,omitempty"`
 
+	AddACLs    []ACL `json:"addAcls,omitempty"`
+	RemoveACLs []ACL `json:"removeAcls,omitempty"`
+	// SetCredentials removes those that have no iterations.
+	SetCredentials []Credential `json:"setCredentials,omitempty"`
+	// SetQuotas replaces all that is set on each entity.
+	SetQuotas []Quotas `json:"setQuotas,omitempty"`
+
 	// ReserveProducerIDs marks every producer id below this one as given out.
 	ReserveProducerIDs *int64 `json:"reserveProducerIds,omitempty"`
 }

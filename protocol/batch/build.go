@@ -2,8 +2,10 @@ package batch
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/twmb/franz-go/pkg/kbin"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/protocol"
 )
@@ -54,12 +56,19 @@ func fieldSize(field []byte) int { return kbin.VarintLen(int32(len(field))) + le
 
 // Rewrite returns a copy of b in the given codec, with its records numbered
 // from 0 without gaps.
-func (c *Codecs) Rewrite(b Batch, codec Codec) (Batch, error) { return c.rewriteAt(b, codec, Levels{}) }
+func (c *Codecs) Rewrite(b Batch, codec Codec) (Batch, error) {
+	return c.rewriteAt(b, codec, Levels{}, math.MaxInt)
+}
 
-func (c *Codecs) rewriteAt(b Batch, codec Codec, levels Levels) (Batch, error) {
-	var records []byte
+func (c *Codecs) rewriteAt(b Batch, codec Codec, levels Levels, maxBytes int) (Batch, error) {
+	data, place, err := c.records(b)
+	if err != nil {
+		return nil, err
+	}
+	defer place.release()
 	var count int32
-	err := c.Walk(b, func(r Record) error {
+	records := make([]byte, 0, len(data)+min(len(data), 4*int(max(b.Count(), 0)))) // a number may take more bytes than it had
+	err = b.walk(data, func(r Record) error {
 		r.OffsetDelta = count
 		count++
 		records = appendRecord(records, r, b.int64At(atBaseTimestamp))
@@ -67,6 +76,9 @@ func (c *Codecs) rewriteAt(b Batch, codec Codec, levels Levels) (Batch, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if codec == None && len(records) > maxBytes {
+		return nil, protocol.Errorf(kerr.MessageTooLarge, "the batch has %d bytes uncompressed, and the topic's max.message.bytes is %d", len(records), maxBytes)
 	}
 	rewritten, err := c.compressAt(codec, levels, append(Batch(nil), b[:HeaderSize]...), records)
 	if err != nil {

@@ -11,13 +11,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
-	"github.com/twmb/franz-go/pkg/kerr"
-
-	"github.com/ottla/ottla/protocol"
 )
-
-// MaxDecompressedBytes limits the records of one batch once decompressed.
-const MaxDecompressedBytes = 128 << 20
 
 // A Codec is a compression format, by its number in a batch's attributes.
 type Codec int8
@@ -46,13 +40,13 @@ func (c Codec) String() string {
 	return codecNames[c]
 }
 
-var errTooLarge = errors.New("too large")
-
 // Codecs pools the decoders and buffers of one broker. The zero value is ready,
 // and it is safe for concurrent use. The pools cannot be global: a zstd decoder
 // holds a channel, which must stay inside the synctest bubble that made it.
 type Codecs struct {
-	buffers, gzipReaders, lz4Readers, zstdDecoders sync.Pool
+	gzipReaders, lz4Readers sync.Pool
+	lanesOnce               sync.Once
+	lanes                   [2]lane
 	// Encoders are pooled by their level.
 	gzipWriters  [gzip.BestCompression + 1]sync.Pool
 	lz4Writers   [lz4Depths + 1]sync.Pool
@@ -64,69 +58,6 @@ func take[T any](pool *sync.Pool, create func() *T) *T {
 		return v
 	}
 	return create()
-}
-
-// records returns b's records uncompressed, and the buffer to release afterwards.
-func (c *Codecs) records(b Batch) ([]byte, *[]byte, error) {
-	if b.Codec() == None {
-		return b[HeaderSize:], nil, nil
-	}
-	buffer := take(&c.buffers, func() *[]byte { return new([]byte) })
-	data, err := c.decompress(b.Codec(), (*buffer)[:0], b[HeaderSize:])
-	switch {
-	case errors.Is(err, errTooLarge), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return nil, nil, protocol.Errorf(kerr.MessageTooLarge,
-			"the batch decompresses to more than %d bytes: send smaller batches", MaxDecompressedBytes)
-	case err != nil:
-		return nil, nil, protocol.Errorf(kerr.InvalidRecord, "the batch is not valid %s: %w", b.Codec(), err)
-	}
-	*buffer = data
-	return data, buffer, nil
-}
-
-func (c *Codecs) release(buffer *[]byte) {
-	if buffer != nil {
-		c.buffers.Put(buffer)
-	}
-}
-
-func (c *Codecs) decompress(codec Codec, dst, src []byte) ([]byte, error) {
-	switch codec {
-	case Gzip:
-		r := take(&c.gzipReaders, func() *gzip.Reader { return new(gzip.Reader) })
-		defer c.gzipReaders.Put(r)
-		if err := r.Reset(bytes.NewReader(src)); err != nil {
-			return nil, err
-		}
-		return readLimited(dst, r)
-	case Snappy:
-		return decodeSnappy(dst, src)
-	case LZ4:
-		// Java consumers cannot read a frame whose blocks refer to one another.
-		const atFlags, independentBlocks = 4, 0x20
-		if len(src) <= atFlags || src[atFlags]&independentBlocks == 0 {
-			return nil, errors.New("the frame's blocks must be independent")
-		}
-		r := take(&c.lz4Readers, func() *lz4.Reader { return lz4.NewReader(nil) })
-		defer c.lz4Readers.Put(r)
-		r.Reset(bytes.NewReader(src))
-		return readLimited(dst, r)
-	case Zstd:
-		d := take(&c.zstdDecoders, newZstdDecoder)
-		defer c.zstdDecoders.Put(d)
-		return d.DecodeAll(src, dst)
-	default:
-		return nil, errors.New("no such codec exists")
-	}
-}
-
-func readLimited(dst []byte, r io.Reader) ([]byte, error) {
-	buffer := bytes.NewBuffer(dst)
-	n, err := buffer.ReadFrom(io.LimitReader(r, MaxDecompressedBytes+1))
-	if n > MaxDecompressedBytes {
-		return nil, errTooLarge
-	}
-	return buffer.Bytes(), err
 }
 
 func (c *Codecs) compress(codec Codec, dst, src []byte) ([]byte, error) {
@@ -171,11 +102,6 @@ func writeThrough(w compressor, dst, src []byte) ([]byte, error) {
 }
 
 // The constructors below fail only on an invalid option, and theirs are constants or come from Levels.
-
-func newZstdDecoder() *zstd.Decoder {
-	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxDecompressedBytes))
-	return d
-}
 
 func newGzipWriter(level int) *gzip.Writer {
 	w, _ := gzip.NewWriterLevel(nil, level)

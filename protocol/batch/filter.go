@@ -56,11 +56,11 @@ type Filter struct {
 // Apply returns b with the records that judge keeps, at their own offsets and in
 // b's codec, or nil if it keeps none. The result is valid until the next call.
 func (f *Filter) Apply(b Batch, judge func(Record) Verdict) (Batch, error) {
-	data, buffer, err := f.Codecs.records(b)
+	data, place, err := f.Codecs.records(b)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Codecs.release(buffer)
+	defer place.release()
 	f.verdicts = f.verdicts[:0]
 	err = b.walk(data, func(r Record) error {
 		f.verdicts = append(f.verdicts, judge(r))

@@ -19,9 +19,9 @@ const (
 // maxSnappyRatio exceeds what the format can reach: 64 bytes from a 3-byte copy.
 const maxSnappyRatio = 22
 
-func decodeSnappy(dst, src []byte) ([]byte, error) {
+func decodeSnappy(dst, src []byte, maxBytes int) ([]byte, error) {
 	if len(src) < len(xerialHeader) || !bytes.HasPrefix(src, []byte(xerialMagic)) {
-		return decodeSnappyBlock(dst, src)
+		return decodeSnappyBlock(dst, src, maxBytes)
 	}
 	for src = src[len(xerialHeader):]; len(src) > 0; {
 		if len(src) < 4 || uint64(binary.BigEndian.Uint32(src)) > uint64(len(src)-4) {
@@ -29,7 +29,7 @@ func decodeSnappy(dst, src []byte) ([]byte, error) {
 		}
 		end := 4 + int(binary.BigEndian.Uint32(src))
 		var err error
-		if dst, err = decodeSnappyBlock(dst, src[4:end]); err != nil {
+		if dst, err = decodeSnappyBlock(dst, src[4:end], maxBytes); err != nil {
 			return nil, err
 		}
 		src = src[end:]
@@ -37,12 +37,12 @@ func decodeSnappy(dst, src []byte) ([]byte, error) {
 	return dst, nil
 }
 
-func decodeSnappyBlock(dst, block []byte) ([]byte, error) {
+func decodeSnappyBlock(dst, block []byte, maxBytes int) ([]byte, error) {
 	n, err := snappy.DecodedLen(block)
 	if err != nil || n/maxSnappyRatio > len(block) {
 		return nil, snappy.ErrCorrupt
 	}
-	if n > MaxDecompressedBytes-len(dst) {
+	if n > maxBytes-len(dst) {
 		return nil, errTooLarge
 	}
 	dst = slices.Grow(dst, n)

@@ -75,7 +75,7 @@ func (c *Codecs) Validate(b Batch, rules *Rules, nowMs int64) (Batch, error) {
 	}
 	// This comes first, so that records keep their own times below a LogAppendTime.
 	if !numbered || codec != b.Codec() {
-		if b, err = c.rewriteAt(b, codec, rules.Levels); err != nil {
+		if b, err = c.rewriteAt(b, codec, rules.Levels, rules.MaxBytes); err != nil {
 			return nil, err
 		}
 	}
@@ -123,11 +123,11 @@ func checkHeader(b Batch, rules *Rules) error {
 
 // checkRecords also reports whether the offset deltas count up from 0.
 func (c *Codecs) checkRecords(b Batch, rules *Rules, nowMs int64) (maxTimestamp int64, numbered bool, err error) {
-	data, buffer, err := c.records(b)
+	data, place, err := c.records(b)
 	if err != nil {
 		return 0, false, err
 	}
-	defer c.release(buffer)
+	defer place.release()
 	w := walker{data: data, baseTimestamp: b.int64At(atBaseTimestamp)}
 	maxTimestamp, numbered = protocol.NoTimestamp, true
 	claimsAppendTime := b.IsLogAppendTime()

@@ -87,7 +87,7 @@ func (b *bareLoop) serve() error {
 	if err != nil {
 		return err
 	}
-	req, err := protocol.ParseRequest(api, b.in)
+	req, err := protocol.ParseRequest(api, b.in, func(int) error { return nil })
 	if err != nil {
 		return err
 	}

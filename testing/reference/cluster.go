@@ -49,7 +49,8 @@ type node struct {
 }
 
 // Start returns once every node serves clients. Apart from the given settings,
-// Kafka has its defaults, with internal topics sized for the cluster.
+// Kafka has its defaults, with internal topics sized for the cluster. Listeners
+// in the settings come beside its own two, and so suit only a single node.
 func (k *Kafka) Start(ctx context.Context, nodes int, settings map[string]string) (*Cluster, error) {
 	return k.StartIn(ctx, "", nodes, settings)
 }
@@ -105,7 +106,10 @@ func (c *Cluster) format(ctx context.Context, nodes int, settings map[string]str
 			"offsets.topic.replication.factor": replicas, "transaction.state.log.replication.factor": replicas,
 			"transaction.state.log.min.isr": strconv.Itoa(min(nodes, 2)),
 		}
-		maps.Copy(all, settings)
+		own := all["listeners"]
+		if maps.Copy(all, settings); settings["listeners"] != "" {
+			all["listeners"] = own + "," + settings["listeners"]
+		}
 		formats.Go(func() error { return c.formatNode(ctx, n, clusterID, all) })
 	}
 	return formats.Wait()

@@ -8,6 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/protocol"
 )
@@ -16,25 +18,25 @@ import (
 //
 //	v2  PRODUCER_FENCED
 //	v4  for brokers only: many transactions, each of which may just be verified (KIP-890)
-func (h *Handler) addPartitionsToTxn(ctx context.Context, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
+func (h *Handler) addPartitionsToTxn(ctx context.Context, from conn.Client, req *kmsg.AddPartitionsToTxnRequest) *kmsg.AddPartitionsToTxnResponse {
 	resp := kmsg.NewPtrAddPartitionsToTxnResponse()
 	if req.Version < 4 {
-		resp.Topics = h.addForClient(ctx, req)
+		resp.Topics = h.addForClient(ctx, from, req)
 	}
 	for _, t := range req.Transactions {
-		resp.Transactions = append(resp.Transactions, h.addOrVerify(ctx, req.Version, t))
+		resp.Transactions = append(resp.Transactions, h.addOrVerify(ctx, from, req.Version, t))
 	}
 	return resp
 }
 
 // addForClient translates to and from the form that brokers use.
-func (h *Handler) addForClient(ctx context.Context, req *kmsg.AddPartitionsToTxnRequest) (topics []kmsg.AddPartitionsToTxnResponseTopic) {
+func (h *Handler) addForClient(ctx context.Context, from conn.Client, req *kmsg.AddPartitionsToTxnRequest) (topics []kmsg.AddPartitionsToTxnResponseTopic) {
 	t := kmsg.NewAddPartitionsToTxnRequestTransaction()
 	t.TransactionalID, t.ProducerID, t.ProducerEpoch = req.TransactionalID, req.ProducerID, req.ProducerEpoch
 	for _, topic := range req.Topics {
 		t.Topics = append(t.Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic(topic))
 	}
-	for _, result := range h.addOrVerify(ctx, req.Version, t).Topics {
+	for _, result := range h.addOrVerify(ctx, from, req.Version, t).Topics {
 		topic := kmsg.NewAddPartitionsToTxnResponseTopic()
 		topic.Topic = result.Topic
 		for _, p := range result.Partitions {
@@ -46,7 +48,7 @@ func (h *Handler) addForClient(ctx context.Context, req *kmsg.AddPartitionsToTxn
 }
 
 // addOrVerify answers an add in the shape of its request, and all else for each partition once.
-func (h *Handler) addOrVerify(ctx context.Context, version int16, t kmsg.AddPartitionsToTxnRequestTransaction) kmsg.AddPartitionsToTxnResponseTransaction {
+func (h *Handler) addOrVerify(ctx context.Context, from conn.Client, version int16, t kmsg.AddPartitionsToTxnRequestTransaction) kmsg.AddPartitionsToTxnResponseTransaction {
 	var partitions []txn.Partition
 	for _, topic := range t.Topics {
 		partitions = txn.AppendPartitions(partitions, topic.Topic, topic.Partitions)
@@ -56,7 +58,14 @@ func (h *Handler) addOrVerify(ctx context.Context, version int16, t kmsg.AddPart
 	result := kmsg.NewAddPartitionsToTxnResponseTransaction()
 	result.TransactionalID = t.TransactionalID
 
-	errs := h.refusePartitions(partitions, version >= 4)
+	var refusal error
+	if version < 4 {
+		refusal = h.check(from, auth.Write, auth.TransactionalID(t.TransactionalID))
+	}
+	var errs []error
+	if refusal == nil {
+		errs = h.refusePartitions(from, partitions, version >= 4)
+	}
 	if errs == nil && t.VerifyOnly {
 		errs = h.transactions.Verify(ctx, producer, partitions)
 	}
@@ -68,7 +77,10 @@ func (h *Handler) addOrVerify(ctx context.Context, version int16, t kmsg.AddPart
 		})
 		return result
 	}
-	err := fencedSince(2, version, h.transactions.Add(ctx, producer, bumpsSince(4, version), partitions))
+	err := refusal
+	if err == nil {
+		err = fencedSince(2, version, h.transactions.Add(ctx, producer, bumpsSince(4, version), partitions))
+	}
 	for _, topic := range t.Topics {
 		result.Topics = append(result.Topics, addedTopic(topic.Topic, topic.Partitions, func(int) error { return err }))
 	}
@@ -87,10 +99,10 @@ func addedTopic(name string, indexes []int32, errorOf func(i int) error) kmsg.Ad
 }
 
 // refusePartitions returns nil if a transaction may take them all.
-func (h *Handler) refusePartitions(partitions []txn.Partition, allowInternal bool) []error {
+func (h *Handler) refusePartitions(from conn.Client, partitions []txn.Partition, fromBroker bool) []error {
 	image, errs, refused := h.image(), txn.ForAll(partitions, kerr.OperationNotAttempted), false
 	for i, p := range partitions {
-		if !allowInternal && protocol.IsInternalTopic(p.Topic) {
+		if !fromBroker && (protocol.IsInternalTopic(p.Topic) || h.check(from, auth.Write, auth.Topic(p.Topic)) != nil) {
 			errs[i], refused = kerr.TopicAuthorizationFailed, true
 		} else if !image.Topic(p.Topic).HasPartition(p.Index) {
 			errs[i], refused = kerr.UnknownTopicOrPartition, true

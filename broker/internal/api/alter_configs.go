@@ -7,12 +7,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/protocol"
 )
 
 // alterConfigs serves AlterConfigs v0-2, which replaces all that is set on a
 // resource. v2 is flexible.
-func (h *Handler) alterConfigs(ctx context.Context, req *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
+func (h *Handler) alterConfigs(ctx context.Context, from conn.Client, req *kmsg.AlterConfigsRequest) *kmsg.AlterConfigsResponse {
 	changes := make([]protocol.ConfigChange, len(req.Resources))
 	for i, resource := range req.Resources {
 		changes[i] = protocol.ConfigChange{Type: resource.ResourceType, Name: resource.ResourceName, Replace: true}
@@ -21,7 +23,7 @@ func (h *Handler) alterConfigs(ctx context.Context, req *kmsg.AlterConfigsReques
 		}
 	}
 	resp := kmsg.NewPtrAlterConfigsResponse()
-	for i, err := range h.changeConfigs(ctx, changes, req.ValidateOnly) {
+	for i, err := range h.changeConfigs(ctx, from, changes, req.ValidateOnly) {
 		result := kmsg.NewAlterConfigsResponseResource()
 		result.ResourceType, result.ResourceName = changes[i].Type, changes[i].Name
 		result.ErrorCode, result.ErrorMessage = protocol.Code(err), protocol.Message(err)
@@ -31,7 +33,7 @@ func (h *Handler) alterConfigs(ctx context.Context, req *kmsg.AlterConfigsReques
 }
 
 // incrementalAlterConfigs serves IncrementalAlterConfigs v0-1 (KIP-339). v1 is flexible.
-func (h *Handler) incrementalAlterConfigs(ctx context.Context, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
+func (h *Handler) incrementalAlterConfigs(ctx context.Context, from conn.Client, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
 	changes := make([]protocol.ConfigChange, len(req.Resources))
 	for i, resource := range req.Resources {
 		changes[i] = protocol.ConfigChange{Type: resource.ResourceType, Name: resource.ResourceName}
@@ -40,7 +42,7 @@ func (h *Handler) incrementalAlterConfigs(ctx context.Context, req *kmsg.Increme
 		}
 	}
 	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
-	for i, err := range h.changeConfigs(ctx, changes, req.ValidateOnly) {
+	for i, err := range h.changeConfigs(ctx, from, changes, req.ValidateOnly) {
 		result := kmsg.NewIncrementalAlterConfigsResponseResource()
 		result.ResourceType, result.ResourceName = changes[i].Type, changes[i].Name
 		result.ErrorCode, result.ErrorMessage = protocol.Code(err), protocol.Message(err)
@@ -50,7 +52,7 @@ func (h *Handler) incrementalAlterConfigs(ctx context.Context, req *kmsg.Increme
 }
 
 // changeConfigs returns each change's outcome, once those that were made are in effect here.
-func (h *Handler) changeConfigs(ctx context.Context, changes []protocol.ConfigChange, validateOnly bool) []error {
+func (h *Handler) changeConfigs(ctx context.Context, from conn.Client, changes []protocol.ConfigChange, validateOnly bool) []error {
 	type resource struct {
 		kind kmsg.ConfigResourceType
 		name string
@@ -65,7 +67,7 @@ func (h *Handler) changeConfigs(ctx context.Context, changes []protocol.ConfigCh
 	for i, change := range changes {
 		if mentions[resource{change.Type, change.Name}] > 1 {
 			errs[i] = protocol.Errorf(kerr.InvalidRequest, "the request has this resource more than once; list it once")
-		} else if errs[i] = h.checkConfigChange(change); errs[i] == nil &&
+		} else if errs[i] = h.checkConfigChange(from, change); errs[i] == nil &&
 			(change.Type == kmsg.ConfigResourceTypeTopic || change.Type == kmsg.ConfigResourceTypeBroker) {
 			stored, places = append(stored, change), append(places, i)
 		}
@@ -78,11 +80,14 @@ func (h *Handler) changeConfigs(ctx context.Context, changes []protocol.ConfigCh
 }
 
 // checkConfigChange finds the faults that depend on no stored setting.
-func (h *Handler) checkConfigChange(change protocol.ConfigChange) error {
+func (h *Handler) checkConfigChange(from conn.Client, change protocol.ConfigChange) error {
 	if err := checkConfigEdits(change.Edits); err != nil {
 		return err
 	}
 	kind := change.Type
+	if err := h.check(from, auth.AlterConfigs, configResource(kind, change.Name)); err != nil && hasConfigs(kind) {
+		return err
+	}
 	switch isLogger := kind == kmsg.ConfigResourceTypeBrokerLogger; {
 	case !hasConfigs(kind):
 		return errNoConfigs(kind)

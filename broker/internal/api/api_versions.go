@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
@@ -15,7 +16,7 @@ import (
 
 var softwareName = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?$`)
 
-func (h *Handler) apiVersions(req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
+func (h *Handler) apiVersions(from conn.Client, req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
 	resp := req.ResponseKind().(*kmsg.ApiVersionsResponse)
 	self, _ := protocol.Lookup(kmsg.ApiVersions)
 	switch {
@@ -26,7 +27,7 @@ func (h *Handler) apiVersions(req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsRes
 	case (req.ClusterID == nil) != (req.NodeID == -1),
 		req.Version >= 3 && (!softwareName.MatchString(req.ClientSoftwareName) || !softwareName.MatchString(req.ClientSoftwareVersion)):
 		resp.ErrorCode = kerr.InvalidRequest.Code
-	case req.ClusterID != nil && (*req.ClusterID != h.image().ClusterID || req.NodeID != h.config.NodeID):
+	case req.ClusterID != nil && from.Principal != "" && (*req.ClusterID != h.image().ClusterID || req.NodeID != h.config.NodeID):
 		resp.ErrorCode = kerr.RebootstrapRequired.Code
 	default:
 		for api := range protocol.APIs() {

@@ -5,14 +5,25 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/controller"
 )
 
 // createTopics serves v0 and up. v1 adds validate-only and error messages, v4
 // the -1 defaults, v5 each topic's counts and effective configs (KIP-525), and
 // v7 its id.
-func (h *Handler) createTopics(ctx context.Context, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+func (h *Handler) createTopics(ctx context.Context, from conn.Client, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+	var refused []kmsg.CreateTopicsResponseTopic
+	req.Topics = sift(req.Topics, func(t kmsg.CreateTopicsRequestTopic) error { return h.checkTopicOrCluster(from, auth.Create, t.Topic) },
+		func(t kmsg.CreateTopicsRequestTopic, err error) {
+			refused = append(refused, controller.CreateTopicResult(t.Topic, err))
+		})
 	resp := h.controller.CreateTopics(ctx, req)
+	resp.Topics = append(resp.Topics, refused...)
 	h.awaitImage(ctx)
 	if req.Version < 5 {
 		return resp
@@ -23,8 +34,12 @@ func (h *Handler) createTopics(ctx context.Context, req *kmsg.CreateTopicsReques
 		requested[topic.Topic] = topic.Configs
 	}
 	for i, result := range resp.Topics {
-		if result.ErrorCode == 0 {
-			resp.Topics[i].Configs = h.createdTopicConfigs(requested[result.Topic], int(result.ReplicationFactor))
+		switch t := &resp.Topics[i]; {
+		case result.ErrorCode != 0:
+		case h.allows(from, auth.DescribeConfigs, auth.Topic(result.Topic)):
+			t.Configs = h.createdTopicConfigs(requested[result.Topic], int(result.ReplicationFactor))
+		default:
+			t.ConfigErrorCode, t.NumPartitions, t.ReplicationFactor = kerr.TopicAuthorizationFailed.Code, -1, -1
 		}
 	}
 	return resp

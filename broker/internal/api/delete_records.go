@@ -7,13 +7,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
 
 // DeleteRecords v0-2 (KIP-107). The versions differ only in encoding.
 
-func (h *Handler) deleteRecords(ctx context.Context, req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
+func (h *Handler) deleteRecords(ctx context.Context, from conn.Client, req *kmsg.DeleteRecordsRequest) *kmsg.DeleteRecordsResponse {
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(req.TimeoutMillis)*time.Millisecond)
 	defer cancel()
 	resp := req.ResponseKind().(*kmsg.DeleteRecordsResponse)
@@ -21,6 +23,7 @@ func (h *Handler) deleteRecords(ctx context.Context, req *kmsg.DeleteRecordsRequ
 	for _, asked := range mergeTopics(req.Topics, trimmedTopic) {
 		t := kmsg.NewDeleteRecordsResponseTopic()
 		t.Topic = asked.Topic
+		refusal := h.check(from, auth.Delete, auth.Topic(asked.Topic))
 		last := map[int32]int{} // of a partition's mentions, only this one counts
 		for i, p := range asked.Partitions {
 			last[p.Partition] = i
@@ -29,7 +32,10 @@ func (h *Handler) deleteRecords(ctx context.Context, req *kmsg.DeleteRecordsRequ
 			if i != last[p.Partition] {
 				continue
 			}
-			start, err := h.deleteBefore(ctx, image.Topic(asked.Topic), p.Partition, protocol.Offset(p.Offset))
+			start, err := protocol.NoOffset, refusal
+			if err == nil {
+				start, err = h.deleteBefore(ctx, image.Topic(asked.Topic), p.Partition, protocol.Offset(p.Offset))
+			}
 			if err != nil {
 				start = protocol.NoOffset
 			}

@@ -37,7 +37,7 @@ func (h *Handler) describeCluster(from conn.Client, req *kmsg.DescribeClusterReq
 		}
 	}
 	if req.IncludeClusterAuthorizedOperations {
-		resp.ClusterAuthorizedOperations = allClusterOperations
+		resp.ClusterAuthorizedOperations = h.clusterOperations(from)
 	}
 	return resp
 }

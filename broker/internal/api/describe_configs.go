@@ -9,6 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/protocol"
 )
@@ -18,22 +20,26 @@ import (
 //	v1  sources and synonyms replace the is-default flag (KIP-226)
 //	v3  types and documentation (KIP-569)
 //	v4  flexible
-func (h *Handler) describeConfigs(req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
+func (h *Handler) describeConfigs(from conn.Client, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
 	resp := kmsg.NewPtrDescribeConfigsResponse()
 	resp.Version = req.Version
 	requestErr := checkConfigResourceTypes(req.Resources)
-	for _, resource := range req.Resources {
+	var refused []kmsg.DescribeConfigsResponseResource
+	resources := req.Resources
+	if requestErr == nil {
+		resources = sift(resources, func(r kmsg.DescribeConfigsRequestResource) error {
+			return h.check(from, auth.DescribeConfigs, configResource(r.ResourceType, r.ResourceName))
+		}, func(r kmsg.DescribeConfigsRequestResource, err error) {
+			refused = append(refused, configsResult(r, err))
+		})
+	}
+	for _, resource := range resources {
 		var entries []config.Entry
 		err := requestErr
 		if err == nil {
 			entries, err = h.configEntries(resource.ResourceType, resource.ResourceName)
 		}
-		result := kmsg.NewDescribeConfigsResponseResource()
-		result.ResourceType, result.ResourceName = resource.ResourceType, resource.ResourceName
-		result.ErrorCode, result.ErrorMessage = protocol.Code(err), protocol.Message(err)
-		if err == nil || errors.Is(err, kerr.UnknownTopicOrPartition) {
-			result.ErrorMessage = new("") // as on Kafka
-		}
+		result := configsResult(resource, err)
 		for _, entry := range entries {
 			if len(resource.ConfigNames) == 0 || slices.Contains(resource.ConfigNames, entry.Name) {
 				result.Configs = append(result.Configs, describedConfig(req, entry))
@@ -41,7 +47,30 @@ func (h *Handler) describeConfigs(req *kmsg.DescribeConfigsRequest) *kmsg.Descri
 		}
 		resp.Resources = append(resp.Resources, result)
 	}
+	resp.Resources = append(resp.Resources, refused...)
 	return resp
+}
+
+func configsResult(resource kmsg.DescribeConfigsRequestResource, err error) kmsg.DescribeConfigsResponseResource {
+	result := kmsg.NewDescribeConfigsResponseResource()
+	result.ResourceType, result.ResourceName = resource.ResourceType, resource.ResourceName
+	result.ErrorCode, result.ErrorMessage = protocol.Code(err), protocol.Message(err)
+	if err == nil || errors.Is(err, kerr.UnknownTopicOrPartition) {
+		result.ErrorMessage = new("") // as on Kafka
+	}
+	return result
+}
+
+// configResource is what the right to a resource's settings is given on.
+func configResource(kind kmsg.ConfigResourceType, name string) auth.Resource {
+	switch kind {
+	case kmsg.ConfigResourceTypeTopic:
+		return auth.Topic(name)
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return auth.Group(name)
+	default:
+		return auth.Cluster()
+	}
 }
 
 // checkConfigResourceTypes fails a whole request for one unknown type, as Kafka does.

@@ -7,23 +7,26 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
-
-// allGroupOperations has a bit for each operation that applies to a group.
-const allGroupOperations int32 = 1<<kmsg.ACLOperationRead | 1<<kmsg.ACLOperationDelete | 1<<kmsg.ACLOperationDescribe |
-	1<<kmsg.ACLOperationDescribeConfigs | 1<<kmsg.ACLOperationAlterConfigs
 
 // describeGroups serves DescribeGroups v0-6.
 //
 //	v3  authorized operations, on request
 //	v4  static members
 //	v6  a missing group, which is described as Dead, is also an error with a message
-func (h *Handler) describeGroups(ctx context.Context, req *kmsg.DescribeGroupsRequest) *kmsg.DescribeGroupsResponse {
+func (h *Handler) describeGroups(ctx context.Context, from conn.Client, req *kmsg.DescribeGroupsRequest) *kmsg.DescribeGroupsResponse {
 	resp := kmsg.NewPtrDescribeGroupsResponse()
-	for i, result := range h.groups.Describe(ctx, req.Groups) {
-		described := describedGroup(req.Groups[i], result.Value)
+	ids := sift(req.Groups, func(id string) error { return h.check(from, auth.Describe, auth.Group(id)) }, func(id string, err error) {
+		refused := describedGroup(id, group.Description{})
+		refused.ErrorCode = protocol.Code(err)
+		resp.Groups = append(resp.Groups, refused)
+	})
+	for i, result := range h.groups.Describe(ctx, ids) {
+		described := describedGroup(ids[i], result.Value)
 		if errors.Is(result.Err, kerr.GroupIDNotFound) {
 			described.State = string(group.Dead)
 			if req.Version >= 6 {
@@ -33,7 +36,7 @@ func (h *Handler) describeGroups(ctx context.Context, req *kmsg.DescribeGroupsRe
 			described.ErrorCode = protocol.Code(result.Err)
 		}
 		if req.IncludeAuthorizedOperations && described.ErrorCode == 0 {
-			described.AuthorizedOperations = allGroupOperations
+			described.AuthorizedOperations = h.authorizer.Operations(from.Identity, auth.Group(ids[i]))
 		}
 		resp.Groups = append(resp.Groups, described)
 	}

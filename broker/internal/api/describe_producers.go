@@ -3,6 +3,8 @@ package api
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
@@ -11,19 +13,22 @@ import (
 // DescribeProducers v0 (KIP-664). A follower answers too, so that an operator can
 // compare replicas.
 
-func (h *Handler) describeProducers(req *kmsg.DescribeProducersRequest) *kmsg.DescribeProducersResponse {
+func (h *Handler) describeProducers(from conn.Client, req *kmsg.DescribeProducersRequest) *kmsg.DescribeProducersResponse {
 	resp := req.ResponseKind().(*kmsg.DescribeProducersResponse)
 	image := h.image()
 	for _, asked := range req.Topics {
 		t := kmsg.NewDescribeProducersResponseTopic()
 		t.Topic = asked.Topic
-		invalid := controller.ValidateTopicName(asked.Topic)
+		refusal := controller.ValidateTopicName(asked.Topic)
+		if refusal == nil {
+			refusal = h.check(from, auth.Read, auth.Topic(asked.Topic))
+		}
 		for _, index := range asked.Partitions {
-			p, err := kmsg.NewDescribeProducersResponseTopicPartition(), invalid
+			p, err := kmsg.NewDescribeProducersResponseTopicPartition(), refusal
 			if err == nil {
 				p.ActiveProducers, err = h.activeProducers(image.Topic(asked.Topic), index)
 			}
-			p.Partition, p.ErrorCode, p.ErrorMessage = index, protocol.Code(err), protocol.Message(invalid)
+			p.Partition, p.ErrorCode, p.ErrorMessage = index, protocol.Code(err), protocol.Message(refusal)
 			t.Partitions = append(t.Partitions, p)
 		}
 		resp.Topics = append(resp.Topics, t)

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
@@ -30,6 +31,20 @@ func (h *Handler) describeTopicPartitions(from conn.Client, req *kmsg.DescribeTo
 		}
 		return resp
 	}
+	var refused []kmsg.DescribeTopicPartitionsResponseTopic
+	names = slices.DeleteFunc(names, func(name string) bool {
+		if len(req.Topics) == 0 {
+			return !h.allows(from, auth.Describe, auth.Topic(name))
+		}
+		t := kmsg.NewDescribeTopicPartitionsResponseTopic()
+		if t.Topic, t.ErrorCode = &name, protocol.Code(h.check(from, auth.Describe, auth.Topic(name))); t.ErrorCode != 0 {
+			refused = append(refused, t)
+		}
+		return t.ErrorCode != 0
+	})
+	if len(names) > 0 && req.Cursor != nil && names[0] != req.Cursor.Topic {
+		first = 0
+	}
 	room := max(min(int(req.ResponsePartitionLimit), maxPagePartitions), 1)
 	for _, name := range names {
 		if room == 0 {
@@ -37,7 +52,7 @@ func (h *Handler) describeTopicPartitions(from conn.Client, req *kmsg.DescribeTo
 			break
 		}
 		t, topic := kmsg.NewDescribeTopicPartitionsResponseTopic(), image.Topic(name)
-		t.Topic, t.IsInternal, t.AuthorizedOperations = &name, protocol.IsInternalTopic(name), allTopicOperations
+		t.Topic, t.IsInternal, t.AuthorizedOperations = &name, protocol.IsInternalTopic(name), h.authorizer.Operations(from.Identity, auth.Topic(name))
 		if topic == nil {
 			t.ErrorCode = protocol.Code(cmp.Or(controller.ValidateTopicName(name), error(kerr.UnknownTopicOrPartition)))
 		} else {
@@ -52,6 +67,7 @@ func (h *Handler) describeTopicPartitions(from conn.Client, req *kmsg.DescribeTo
 		}
 		first = 0
 	}
+	resp.Topics = append(resp.Topics, refused...)
 	return resp
 }
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -9,7 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/quota"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
@@ -85,9 +88,23 @@ type fetched struct {
 
 func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRequest) conn.Reply {
 	resp := req.ResponseKind().(*kmsg.FetchResponse)
+	var limit quota.Quota
+	if !isFollower(req) {
+		limit = h.quotaOf(from, metadata.ConsumerByteRate)
+		h.limitFetch(req, limit)
+	}
+	if err := from.Reserve(protocol.ElementBytes * h.sessions.size(req)); err != nil {
+		return conn.Reply{Close: err}
+	}
 	session, parts, err := h.sessions.begin(req)
 	if err == nil {
-		h.gather(ctx, req, parts)
+		h.gather(ctx, from, req, parts)
+		if pause := h.throttleFetch(limit, parts); pause > 0 {
+			if release(parts); session != nil {
+				resp.SessionID = req.SessionID
+			}
+			return conn.Reply{Response: resp, Throttle: pause}
+		}
 		resp.SessionID, parts, err = h.sessions.end(req, session, parts)
 	}
 	if err != nil {
@@ -107,8 +124,8 @@ func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRe
 
 // gather reads the partitions, again after each change, until there is enough
 // to answer with or the client's wait is over.
-func (h *Handler) gather(ctx context.Context, req *kmsg.FetchRequest, parts []fetched) {
-	if h.readAll(req, parts, time.Now()) || req.MaxWaitMillis <= 0 {
+func (h *Handler) gather(ctx context.Context, from conn.Client, req *kmsg.FetchRequest, parts []fetched) {
+	if h.readAll(from, req, parts, time.Now()) || req.MaxWaitMillis <= 0 {
 		return
 	}
 	// Nothing reads the socket meanwhile, so only this frees that of a client that has gone.
@@ -134,7 +151,7 @@ func (h *Handler) gather(ctx context.Context, req *kmsg.FetchRequest, parts []fe
 				p.view.Unwatch(waker)
 			}
 		}
-		done = h.readAll(req, parts, time.Time{}) || done
+		done = h.readAll(from, req, parts, time.Time{}) || done
 	}
 }
 
@@ -147,9 +164,27 @@ func release(parts []fetched) {
 
 func isFollower(req *kmsg.FetchRequest) bool { return req.ReplicaID >= 0 }
 
+// checkFollower lets only brokers read past the high watermark, and count toward it.
+func (h *Handler) checkFollower(from conn.Client) error {
+	if from.Listener != h.config.Security.InterBrokerListener || h.check(from, auth.ClusterAction, auth.Cluster()) != nil {
+		return kerr.TopicAuthorizationFailed
+	}
+	return nil
+}
+
+// checkReader comes after findTopic, which gives an id its name.
+func (h *Handler) checkReader(from conn.Client, req *kmsg.FetchRequest, p *fetched) error {
+	if isFollower(req) {
+		return h.checkFollower(from)
+	} else if req.Version >= 13 && p.topicName == "" {
+		return nil
+	}
+	return h.check(from, auth.Read, auth.Topic(cmp.Or(p.topicName, p.name)))
+}
+
 // readAll shares the request's bytes out in order, and reports whether to answer
 // now. Only the first reading has the time of arrival, and counts as a follower's progress.
-func (h *Handler) readAll(req *kmsg.FetchRequest, parts []fetched, arrived time.Time) (answer bool) {
+func (h *Handler) readAll(from conn.Client, req *kmsg.FetchRequest, parts []fetched, arrived time.Time) (answer bool) {
 	image := h.image()
 	maxBytes := int64(min(int(req.MaxBytes), h.config.FetchMaxBytes))
 	var taken, available int64
@@ -159,7 +194,7 @@ func (h *Handler) readAll(req *kmsg.FetchRequest, parts []fetched, arrived time.
 		waited := p.view != replica.View{}
 		*p = fetched{fetchTarget: p.fetchTarget, topicName: p.topicName}
 		topic, err := p.findTopic(image, req.Version >= 13)
-		if err != nil {
+		if err = cmp.Or(h.checkReader(from, req, p), err); err != nil {
 			p.err, p.unknown, answer = err, true, answer || waited || isFollower(req) && h.config.Cluster != nil
 			continue
 		}

@@ -21,8 +21,10 @@ const (
 	finalEpoch   = -1
 	// A session unused for this long gives its slot to a new one.
 	sessionEvictionAge = 2 * time.Minute
+	// maxUnmeasuredPartitions is all that fit a request of 4 KiB.
+	maxUnmeasuredPartitions = 256
 	// maxSessionPartitions bounds the memory of all sessions together.
-	maxSessionPartitions = 1_000_000
+	maxSessionPartitions = 250_000
 )
 
 // fetchSessions let a client name only the partitions that have changed, and
@@ -73,6 +75,23 @@ func requestTargets(req *kmsg.FetchRequest) (parts []fetched) {
 		}
 	}
 	return parts
+}
+
+// size is how many partitions the request has that its own memory does not stand
+// for: those of its session, and all of one too small to have been measured.
+func (ss *fetchSessions) size(req *kmsg.FetchRequest) (partitions int) {
+	for _, t := range req.Topics {
+		partitions += len(t.Partitions)
+	}
+	if partitions = min(partitions, maxUnmeasuredPartitions); req.SessionEpoch == initialEpoch || req.SessionEpoch == finalEpoch {
+		return partitions
+	}
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	if s := ss.byID[req.SessionID]; s != nil {
+		partitions += len(s.order)
+	}
+	return partitions
 }
 
 // begin returns the partitions to read, and the session if the request is incremental.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"net/netip"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -11,12 +12,11 @@ import (
 
 func TestMemberHostIsSpelledAsInJava(t *testing.T) {
 	for host, want := range map[string]string{
-		"127.0.0.1":       "/127.0.0.1",
-		"::ffff:10.0.0.1": "/10.0.0.1",
-		"::1":             "/0:0:0:0:0:0:0:1",
-		"2001:db8::a0":    "/2001:db8:0:0:0:0:0:a0",
+		"127.0.0.1":    "/127.0.0.1",
+		"::1":          "/0:0:0:0:0:0:0:1",
+		"2001:db8::a0": "/2001:db8:0:0:0:0:0:a0",
 	} {
-		if got := memberHost(host); got != want {
+		if got := memberHost(netip.MustParseAddr(host)); got != want {
 			t.Errorf("memberHost(%q) = %q, want %q", host, got, want)
 		}
 	}

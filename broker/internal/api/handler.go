@@ -13,8 +13,10 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
+	"github.com/ottla/ottla/broker/internal/quota"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/controller"
@@ -27,6 +29,8 @@ type Handler struct {
 	controller *controller.Controller
 	replicas   *replica.Set
 	groups     *group.Coordinator
+	authorizer *auth.Authorizer
+	meters     *quota.Meters
 	logger     *slog.Logger
 
 	transactions *txn.Coordinator
@@ -48,10 +52,11 @@ type Transactions struct {
 
 // NewHandler returns the handler of a registered broker.
 func NewHandler(cfg *config.Config, ctrl *controller.Controller, replicas *replica.Set, groups *group.Coordinator,
-	transactions Transactions, logger *slog.Logger,
+	transactions Transactions, authorizer *auth.Authorizer, logger *slog.Logger,
 ) *Handler {
 	return &Handler{
 		config: cfg, controller: ctrl, replicas: replicas, groups: groups, logger: logger,
+		authorizer: authorizer, meters: quota.NewMeters(cfg.Limits.QuotaWindows, cfg.Limits.QuotaWindow),
 		transactions: transactions.Coordinator, markers: transactions.Markers,
 		coordinators: transactions.Coordinators, producerIDs: transactions.ProducerIDs,
 		sessions:         fetchSessions{slots: cfg.FetchSessionSlots, byID: map[int32]*fetchSession{}},
@@ -69,50 +74,89 @@ func (h *Handler) awaitImage(ctx context.Context) {
 
 // Handle is a conn.Handler.
 func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Request) conn.Reply {
-	var resp kmsg.Response
+	if h.controller.Image().QuotaCount() > 0 && from.Principal != "" {
+		return h.serveWithinQuotas(ctx, from, request)
+	}
+	return h.serve(ctx, from, request)
+}
+
+func (h *Handler) serve(ctx context.Context, from conn.Client, request kmsg.Request) conn.Reply {
 	switch req := request.(type) {
 	case *kmsg.ProduceRequest:
 		return h.produce(ctx, from, req)
 	case *kmsg.FetchRequest:
 		return h.fetch(ctx, from, req)
 	case *kmsg.ApiVersionsRequest:
-		return conn.Reply{Response: h.apiVersions(req)} // may answer in another version
+		return conn.Reply{Response: h.apiVersions(from, req)} // may answer in another version
+	}
+	if err := checkRepeats(request); err != nil {
+		return conn.Reply{Close: err}
+	}
+	resp := h.refuseOnCluster(from, request)
+	if resp == nil {
+		resp = h.answer(ctx, from, request)
+	}
+	if resp == nil {
+		return conn.Reply{Close: fmt.Errorf("%s has no handler", kmsg.NameForKey(request.Key()))}
+	}
+	resp.SetVersion(request.GetVersion())
+	return conn.Reply{Response: resp}
+}
+
+func (h *Handler) answer(ctx context.Context, from conn.Client, request kmsg.Request) (resp kmsg.Response) {
+	switch req := request.(type) {
+	case *kmsg.SASLHandshakeRequest, *kmsg.SASLAuthenticateRequest:
+		resp = untimelyLogin(req)
+	case *kmsg.DescribeACLsRequest:
+		resp = h.describeACLs(req)
+	case *kmsg.CreateACLsRequest:
+		resp = h.createACLs(ctx, req)
+	case *kmsg.DeleteACLsRequest:
+		resp = h.deleteACLs(ctx, req)
+	case *kmsg.DescribeUserSCRAMCredentialsRequest:
+		resp = h.describeCredentials(req)
+	case *kmsg.AlterUserSCRAMCredentialsRequest:
+		resp = h.controller.AlterCredentials(ctx, req)
+	case *kmsg.DescribeClientQuotasRequest:
+		resp = h.describeClientQuotas(req)
+	case *kmsg.AlterClientQuotasRequest:
+		resp = h.controller.AlterQuotas(ctx, req)
 	case *kmsg.MetadataRequest:
 		resp = h.metadata(ctx, from, req)
 	case *kmsg.DescribeClusterRequest:
 		resp = h.describeCluster(from, req)
 	case *kmsg.ListOffsetsRequest:
-		resp = h.listOffsets(req)
+		resp = h.listOffsets(from, req)
 	case *kmsg.OffsetForLeaderEpochRequest:
-		resp = h.offsetForLeaderEpoch(req)
+		resp = h.offsetForLeaderEpoch(from, req)
 	case *kmsg.DeleteRecordsRequest:
-		resp = h.deleteRecords(ctx, req)
+		resp = h.deleteRecords(ctx, from, req)
 	case *kmsg.InitProducerIDRequest:
-		resp = h.initProducerID(ctx, req)
+		resp = h.initProducerID(ctx, from, req)
 	case *kmsg.AddPartitionsToTxnRequest:
-		resp = h.addPartitionsToTxn(ctx, req)
+		resp = h.addPartitionsToTxn(ctx, from, req)
 	case *kmsg.AddOffsetsToTxnRequest:
-		resp = h.addOffsetsToTxn(ctx, req)
+		resp = h.addOffsetsToTxn(ctx, from, req)
 	case *kmsg.EndTxnRequest:
-		resp = h.endTxn(ctx, req)
+		resp = h.endTxn(ctx, from, req)
 	case *kmsg.WriteTxnMarkersRequest:
 		resp = h.writeTxnMarkers(ctx, req)
 	case *kmsg.DescribeTransactionsRequest:
-		resp = h.describeTransactions(ctx, req)
+		resp = h.describeTransactions(ctx, from, req)
 	case *kmsg.ListTransactionsRequest:
-		resp = h.listTransactions(ctx, req)
+		resp = h.listTransactions(ctx, from, req)
 	case *kmsg.CreateTopicsRequest:
-		resp = h.createTopics(ctx, req)
+		resp = h.createTopics(ctx, from, req)
 	case *kmsg.DeleteTopicsRequest:
-		resp = h.deleteTopics(ctx, req)
+		resp = h.deleteTopics(ctx, from, req)
 	case *kmsg.CreatePartitionsRequest:
-		resp = h.createPartitions(ctx, req)
+		resp = h.createPartitions(ctx, from, req)
 	case *kmsg.DescribeConfigsRequest:
-		resp = h.describeConfigs(req)
+		resp = h.describeConfigs(from, req)
 	case *kmsg.AlterConfigsRequest:
-		resp = h.alterConfigs(ctx, req)
+		resp = h.alterConfigs(ctx, from, req)
 	case *kmsg.IncrementalAlterConfigsRequest:
-		resp = h.incrementalAlterConfigs(ctx, req)
+		resp = h.incrementalAlterConfigs(ctx, from, req)
 	case *kmsg.ListConfigResourcesRequest:
 		resp = h.listConfigResources(from, req)
 	case *kmsg.UpdateFeaturesRequest:
@@ -122,25 +166,25 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 	case *kmsg.JoinGroupRequest:
 		resp = h.joinGroup(ctx, from, req)
 	case *kmsg.SyncGroupRequest:
-		resp = h.syncGroup(ctx, req)
+		resp = h.syncGroup(ctx, from, req)
 	case *kmsg.HeartbeatRequest:
-		resp = h.heartbeat(ctx, req)
+		resp = h.heartbeat(ctx, from, req)
 	case *kmsg.LeaveGroupRequest:
-		resp = h.leaveGroup(ctx, req)
+		resp = h.leaveGroup(ctx, from, req)
 	case *kmsg.OffsetCommitRequest:
-		resp = h.offsetCommit(ctx, req)
+		resp = h.offsetCommit(ctx, from, req)
 	case *kmsg.TxnOffsetCommitRequest:
-		resp = h.txnOffsetCommit(ctx, req)
+		resp = h.txnOffsetCommit(ctx, from, req)
 	case *kmsg.OffsetFetchRequest:
-		resp = h.offsetFetch(ctx, req)
+		resp = h.offsetFetch(ctx, from, req)
 	case *kmsg.OffsetDeleteRequest:
-		resp = h.offsetDelete(ctx, req)
+		resp = h.offsetDelete(ctx, from, req)
 	case *kmsg.ListGroupsRequest:
-		resp = h.listGroups(ctx, req)
+		resp = h.listGroups(ctx, from, req)
 	case *kmsg.DescribeGroupsRequest:
-		resp = h.describeGroups(ctx, req)
+		resp = h.describeGroups(ctx, from, req)
 	case *kmsg.DeleteGroupsRequest:
-		resp = h.deleteGroups(ctx, req)
+		resp = h.deleteGroups(ctx, from, req)
 	case *kmsg.AlterPartitionAssignmentsRequest:
 		resp = h.alterPartitionReassignments(ctx, req)
 	case *kmsg.ListPartitionReassignmentsRequest:
@@ -152,14 +196,11 @@ func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Req
 	case *kmsg.DescribeQuorumRequest:
 		resp = h.describeQuorum(ctx, req)
 	case *kmsg.DescribeProducersRequest:
-		resp = h.describeProducers(req)
+		resp = h.describeProducers(from, req)
 	case *kmsg.DescribeLogDirsRequest:
 		resp = h.describeLogDirs(req)
 	case *kmsg.DescribeTopicPartitionsRequest:
 		resp = h.describeTopicPartitions(from, req)
-	default:
-		return conn.Reply{Close: fmt.Errorf("%s has no handler", kmsg.NameForKey(request.Key()))}
 	}
-	resp.SetVersion(request.GetVersion())
-	return conn.Reply{Response: resp}
+	return resp
 }

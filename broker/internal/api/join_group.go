@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
@@ -28,7 +29,7 @@ func (h *Handler) joinGroup(ctx context.Context, from conn.Client, req *kmsg.Joi
 		Group:               req.Group,
 		Identity:            group.Identity{MemberID: req.MemberID, InstanceID: req.InstanceID},
 		ClientID:            from.ID,
-		ClientHost:          memberHost(from.Host),
+		ClientHost:          memberHost(from.Address),
 		SessionTimeout:      time.Duration(req.SessionTimeoutMillis) * time.Millisecond,
 		RebalanceTimeout:    time.Duration(req.RebalanceTimeoutMillis) * time.Millisecond,
 		ProtocolType:        req.ProtocolType,
@@ -41,7 +42,10 @@ func (h *Handler) joinGroup(ctx context.Context, from conn.Client, req *kmsg.Joi
 	for _, p := range req.Protocols {
 		join.Protocols = append(join.Protocols, group.Protocol{Name: p.Name, Metadata: p.Metadata})
 	}
-	result := h.groups.Join(ctx, join)
+	result := group.JoinResult{Err: h.check(from, auth.Read, auth.Group(req.Group))}
+	if result.Err == nil {
+		result = h.groups.Join(ctx, join)
+	}
 
 	resp := kmsg.NewPtrJoinGroupResponse()
 	resp.ErrorCode = protocol.Code(result.Err)
@@ -66,12 +70,8 @@ func (h *Handler) joinGroup(ctx context.Context, from conn.Client, req *kmsg.Joi
 
 // memberHost spells an address as Java does, which is how tools expect a
 // member's host: after a slash, and with all eight groups of an IPv6 address.
-func memberHost(host string) string {
-	addr, err := netip.ParseAddr(host)
-	if err != nil {
-		return "/" + host
-	}
-	if addr = addr.Unmap(); addr.Is4() {
+func memberHost(addr netip.Addr) string {
+	if addr.Is4() {
 		return "/" + addr.String()
 	}
 	raw := addr.As16()

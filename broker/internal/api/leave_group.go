@@ -5,6 +5,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
@@ -13,7 +15,11 @@ import (
 //
 //	v3  a list of members, each with its own error; until then one, whose error is the response's
 //	v5  a reason, meant for logs
-func (h *Handler) leaveGroup(ctx context.Context, req *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
+func (h *Handler) leaveGroup(ctx context.Context, from conn.Client, req *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
+	resp := kmsg.NewPtrLeaveGroupResponse()
+	if resp.ErrorCode = protocol.Code(h.check(from, auth.Read, auth.Group(req.Group))); resp.ErrorCode != 0 {
+		return resp
+	}
 	var leaving []group.Identity
 	if req.Version < 3 {
 		leaving = append(leaving, group.Identity{MemberID: req.MemberID})
@@ -23,7 +29,6 @@ func (h *Handler) leaveGroup(ctx context.Context, req *kmsg.LeaveGroupRequest) *
 	}
 	errs, err := h.groups.Leave(ctx, req.Group, leaving)
 
-	resp := kmsg.NewPtrLeaveGroupResponse()
 	switch {
 	case err != nil:
 		resp.ErrorCode = protocol.Code(err)

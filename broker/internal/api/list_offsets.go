@@ -4,6 +4,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/logdir"
@@ -23,7 +25,7 @@ type topicPartition struct {
 	index int32
 }
 
-func (h *Handler) listOffsets(req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
+func (h *Handler) listOffsets(from conn.Client, req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
 	resp := req.ResponseKind().(*kmsg.ListOffsetsResponse)
 	mentions := map[topicPartition]int{}
 	for _, t := range req.Topics {
@@ -35,12 +37,15 @@ func (h *Handler) listOffsets(req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsRes
 	for _, asked := range mergeTopics(req.Topics, listedTopic) {
 		t := kmsg.NewListOffsetsResponseTopic()
 		t.Topic = asked.Topic
+		refusal := h.check(from, auth.Describe, auth.Topic(asked.Topic))
 		for _, p := range asked.Partitions {
 			key := topicPartition{asked.Topic, p.Partition}
 			var found *logdir.Found
 			var err error = kerr.InvalidRequest
 			if mentions[key] == 0 { // a repeat, answered already
 				continue
+			} else if refusal != nil {
+				err = refusal
 			} else if mentions[key] == 1 {
 				found, err = h.listOffset(req, image.Topic(asked.Topic), p)
 			}

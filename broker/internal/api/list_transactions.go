@@ -7,6 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/protocol"
 )
@@ -15,7 +17,7 @@ import (
 //
 //	v1  a filter on duration
 //	v2  a pattern that the whole transactional id must match, in RE2's syntax
-func (h *Handler) listTransactions(ctx context.Context, req *kmsg.ListTransactionsRequest) *kmsg.ListTransactionsResponse {
+func (h *Handler) listTransactions(ctx context.Context, from conn.Client, req *kmsg.ListTransactionsRequest) *kmsg.ListTransactionsResponse {
 	resp := kmsg.NewPtrListTransactionsResponse()
 	filter := txn.Filter{States: map[string]bool{}, ProducerIDs: map[int64]bool{}, LongerThanMs: req.DurationFilterMillis}
 	if pattern := req.TransactionalIDPattern; pattern != nil && *pattern != "" {
@@ -38,6 +40,9 @@ func (h *Handler) listTransactions(ctx context.Context, req *kmsg.ListTransactio
 	transactions, err := h.transactions.List(ctx, filter)
 	resp.ErrorCode = protocol.Code(err)
 	for _, t := range transactions {
+		if !h.allows(from, auth.Describe, auth.TransactionalID(t.TransactionalID)) {
+			continue
+		}
 		listed := kmsg.NewListTransactionsResponseTransactionState()
 		listed.TransactionalID, listed.ProducerID, listed.TransactionState = t.TransactionalID, t.ID, t.State.String()
 		resp.TransactionStates = append(resp.TransactionStates, listed)

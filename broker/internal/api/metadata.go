@@ -1,12 +1,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
@@ -32,43 +34,64 @@ func (h *Handler) metadata(ctx context.Context, from conn.Client, req *kmsg.Meta
 		resp.ErrorCode = protocol.Code(err)
 		return resp
 	}
-	if req.AllowAutoTopicCreation && h.config.AutoCreateTopics {
-		h.autoCreate(ctx, names)
+	var refused []kmsg.MetadataResponseTopic
+	creates := req.AllowAutoTopicCreation && h.config.AutoCreateTopics
+	names = sift(names, func(name string) error { return h.checkMetadata(from, name, creates) }, func(name string, err error) {
+		t := missingTopic(&name, protocol.UUID{}, err)
+		t.IsInternal = t.IsInternal && h.allows(from, auth.Describe, auth.Topic(name))
+		refused = append(refused, t)
+	})
+	if creates { // checked again, as a topic that was there may have gone
+		h.autoCreate(ctx, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return !h.allows(from, auth.Create, auth.Cluster()) && !h.allows(from, auth.Create, auth.Topic(name))
+		}))
 	}
 	image := h.image()
 	describeBrokers(resp, image, from.Listener)
 	resp.ControllerID = h.controllerID(image)
 	if req.IncludeClusterAuthorizedOperations {
-		resp.AuthorizedOperations = allClusterOperations
+		resp.AuthorizedOperations = h.clusterOperations(from)
 	}
 	add := func(t kmsg.MetadataResponseTopic) {
 		if req.IncludeTopicAuthorizedOperations && t.Topic != nil {
-			t.AuthorizedOperations = allTopicOperations
+			t.AuthorizedOperations = h.authorizer.Operations(from.Identity, auth.Topic(*t.Topic))
 		}
 		resp.Topics = append(resp.Topics, t)
 	}
 	if req.Topics == nil {
 		for topic := range image.Topics() {
-			add(describeTopic(image, topic, from.Listener, req.Version))
+			if h.allows(from, auth.Describe, auth.Topic(topic.Name)) {
+				add(describeTopic(image, topic, from.Listener, req.Version))
+			}
 		}
 	}
 	for _, id := range ids {
-		if topic := image.TopicByID(id); topic != nil {
-			add(describeTopic(image, topic, from.Listener, req.Version))
-		} else {
+		if topic := image.TopicByID(id); topic == nil {
 			add(missingTopic(nil, id, kerr.UnknownTopicID))
+		} else if err := h.check(from, auth.Describe, auth.Topic(topic.Name)); err != nil {
+			refused = append(refused, missingTopic(nil, id, err))
+		} else {
+			add(describeTopic(image, topic, from.Listener, req.Version))
 		}
 	}
 	for _, name := range names {
 		if topic := image.Topic(name); topic != nil {
 			add(describeTopic(image, topic, from.Listener, req.Version))
-		} else if err := controller.ValidateTopicName(name); err != nil {
-			add(missingTopic(&name, protocol.UUID{}, err))
 		} else {
-			add(missingTopic(&name, protocol.UUID{}, kerr.UnknownTopicOrPartition))
+			add(missingTopic(&name, protocol.UUID{}, cmp.Or(controller.ValidateTopicName(name), error(kerr.UnknownTopicOrPartition))))
 		}
 	}
+	resp.Topics = append(resp.Topics, refused...)
 	return resp
+}
+
+// checkMetadata also demands the right to create a topic that the request would.
+func (h *Handler) checkMetadata(from conn.Client, name string, creates bool) error {
+	err := h.check(from, auth.Describe, auth.Topic(name))
+	if err == nil && creates && h.image().Topic(name) == nil {
+		return h.checkTopicOrCluster(from, auth.Create, name)
+	}
+	return err
 }
 
 // requestedTopics lists each topic once. As in Kafka, any id makes the names void.

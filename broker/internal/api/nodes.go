@@ -1,19 +1,7 @@
 package api
 
 import (
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/ottla/ottla/controller/metadata"
-)
-
-// With no authorizer, a client may do all that a resource supports.
-const (
-	allTopicOperations int32 = 1<<kmsg.ACLOperationRead | 1<<kmsg.ACLOperationWrite | 1<<kmsg.ACLOperationCreate |
-		1<<kmsg.ACLOperationDelete | 1<<kmsg.ACLOperationAlter | 1<<kmsg.ACLOperationDescribe |
-		1<<kmsg.ACLOperationDescribeConfigs | 1<<kmsg.ACLOperationAlterConfigs
-	allClusterOperations int32 = 1<<kmsg.ACLOperationCreate | 1<<kmsg.ACLOperationAlter | 1<<kmsg.ACLOperationDescribe |
-		1<<kmsg.ACLOperationClusterAction | 1<<kmsg.ACLOperationDescribeConfigs | 1<<kmsg.ACLOperationAlterConfigs |
-		1<<kmsg.ACLOperationIdempotentWrite
 )
 
 // A node is a broker as clients of one listener reach it.

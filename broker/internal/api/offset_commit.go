@@ -1,13 +1,17 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
+	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -19,8 +23,8 @@ import (
 //	v7   static members
 //	v9   a missing group is GROUP_ID_NOT_FOUND, not ILLEGAL_GENERATION
 //	v10  topic ids in place of names
-func (h *Handler) offsetCommit(ctx context.Context, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
-	commits, outcomes := h.screenOffsetCommits(req.Topics, req.Version >= 10)
+func (h *Handler) offsetCommit(ctx context.Context, from conn.Client, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
+	commits, outcomes := h.screenOffsetCommits(from, req.Topics, req.Version >= 10, h.check(from, auth.Read, auth.Group(req.Group)))
 	var errs []error
 	var err error
 	if len(commits) > 0 {
@@ -60,7 +64,8 @@ func wholeOrEach(whole error, each []error) func(n int) error {
 	}
 }
 
-func (h *Handler) screenOffsetCommits(topics []kmsg.OffsetCommitRequestTopic, byID bool) (commits []group.Commit, outcomes offsetOutcomes) {
+// screenOffsetCommits gives every partition the refusal, if there is one.
+func (h *Handler) screenOffsetCommits(from conn.Client, topics []kmsg.OffsetCommitRequestTopic, byID bool, refusal error) (commits []group.Commit, outcomes offsetOutcomes) {
 	image := h.image()
 	for _, asked := range topics {
 		ref := offsetTopicRef{asked.Topic, asked.TopicID}
@@ -68,12 +73,9 @@ func (h *Handler) screenOffsetCommits(topics []kmsg.OffsetCommitRequestTopic, by
 		for i, p := range asked.Partitions {
 			indexes[i] = p.Partition
 		}
-		topic, missing := image.Topic(ref.name), kerr.UnknownTopicOrPartition
-		if byID {
-			topic, missing = image.TopicByID(ref.id), kerr.UnknownTopicID
-		}
-		if topic == nil {
-			outcomes.refuseTopic(ref, indexes, missing)
+		topic, err := h.findCommittedTopic(from, image, ref, byID)
+		if err = cmp.Or(refusal, err); err != nil {
+			outcomes.refuseTopic(ref, indexes, err)
 			continue
 		}
 		outcomes.screen(ref, topic, indexes, func(i int) {
@@ -91,4 +93,16 @@ func (h *Handler) screenOffsetCommits(topics []kmsg.OffsetCommitRequestTopic, by
 		})
 	}
 	return commits, outcomes
+}
+
+// findCommittedTopic returns one whose offsets the client may change.
+func (h *Handler) findCommittedTopic(from conn.Client, image *metadata.Image, ref offsetTopicRef, byID bool) (*metadata.Topic, error) {
+	topic, err := findTopic(image, ref.name, ref.id, byID)
+	if err == nil {
+		err = h.check(from, auth.Read, auth.Topic(nameOf(topic, ref.name)))
+	}
+	if err == nil && topic == nil {
+		err = kerr.UnknownTopicOrPartition
+	}
+	return topic, err
 }

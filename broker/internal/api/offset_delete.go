@@ -3,20 +3,24 @@ package api
 import (
 	"context"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
 
 // offsetDelete serves OffsetDelete v0. An error of the group replaces all
 // errors of partitions.
-func (h *Handler) offsetDelete(ctx context.Context, req *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteResponse {
-	partitions, outcomes := h.screenOffsetDeletes(req)
+func (h *Handler) offsetDelete(ctx context.Context, from conn.Client, req *kmsg.OffsetDeleteRequest) *kmsg.OffsetDeleteResponse {
+	resp := kmsg.NewPtrOffsetDeleteResponse()
+	if resp.ErrorCode = protocol.Code(h.check(from, auth.Delete, auth.Group(req.Group))); resp.ErrorCode != 0 {
+		return resp
+	}
+	partitions, outcomes := h.screenOffsetDeletes(from, req)
 	errs, err := h.groups.DeleteOffsets(ctx, req.Group, partitions)
 
-	resp := kmsg.NewPtrOffsetDeleteResponse()
 	if err != nil {
 		resp.ErrorCode = protocol.Code(err)
 		return resp
@@ -34,7 +38,7 @@ func (h *Handler) offsetDelete(ctx context.Context, req *kmsg.OffsetDeleteReques
 	return resp
 }
 
-func (h *Handler) screenOffsetDeletes(req *kmsg.OffsetDeleteRequest) (partitions []group.TopicPartition, outcomes offsetOutcomes) {
+func (h *Handler) screenOffsetDeletes(from conn.Client, req *kmsg.OffsetDeleteRequest) (partitions []group.TopicPartition, outcomes offsetOutcomes) {
 	image := h.image()
 	for _, asked := range req.Topics {
 		ref := offsetTopicRef{name: asked.Topic}
@@ -42,9 +46,9 @@ func (h *Handler) screenOffsetDeletes(req *kmsg.OffsetDeleteRequest) (partitions
 		for i, p := range asked.Partitions {
 			indexes[i] = p.Partition
 		}
-		topic := image.Topic(asked.Topic)
-		if topic == nil {
-			outcomes.refuseTopic(ref, indexes, kerr.UnknownTopicOrPartition)
+		topic, err := h.findCommittedTopic(from, image, ref, false)
+		if err != nil {
+			outcomes.refuseTopic(ref, indexes, err)
 			continue
 		}
 		outcomes.screen(ref, topic, indexes, func(i int) {

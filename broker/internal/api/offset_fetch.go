@@ -7,6 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
@@ -20,23 +22,25 @@ import (
 //	v8   several groups
 //	v9   a member id and epoch, which classic groups ignore
 //	v10  topic ids in place of names
-func (h *Handler) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
+func (h *Handler) offsetFetch(ctx context.Context, from conn.Client, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
 	groups := req.Groups
 	if req.Version < 8 {
 		groups = []kmsg.OffsetFetchRequestGroup{soleFetchedGroup(req)}
 	}
-	image := h.image()
 	queries := make([]offsetQuery, len(groups))
-	requests := make([]group.FetchRequest, len(groups))
+	var requests []group.FetchRequest
 	for i, asked := range groups {
-		queries[i] = newOffsetQuery(image, req.Version, asked)
-		requests[i] = queries[i].request
-		requests[i].RequireStable = req.RequireStable
+		if queries[i] = h.newOffsetQuery(from, req, asked); queries[i].refusal == nil {
+			requests = append(requests, queries[i].request)
+		}
 	}
-
-	resp := kmsg.NewPtrOffsetFetchResponse()
-	for i, result := range h.groups.FetchOffsets(ctx, requests) {
-		resp.Groups = append(resp.Groups, queries[i].answer(result.Value, result.Err))
+	resp, results := kmsg.NewPtrOffsetFetchResponse(), h.groups.FetchOffsets(ctx, requests)
+	for _, q := range queries {
+		if q.refusal != nil {
+			resp.Groups = append(resp.Groups, q.answer(nil, q.refusal))
+		} else {
+			resp.Groups, results = append(resp.Groups, q.answer(results[0].Value, results[0].Err)), results[1:]
+		}
 	}
 	if req.Version < 8 {
 		unwrapSoleFetchedGroup(resp)
@@ -46,25 +50,33 @@ func (h *Handler) offsetFetch(ctx context.Context, req *kmsg.OffsetFetchRequest)
 
 // An offsetQuery is one group's part of an OffsetFetch.
 type offsetQuery struct {
-	image      *metadata.Image
-	version    int16
-	request    group.FetchRequest
-	topics     []kmsg.OffsetFetchRequestGroupTopic // whose partitions are in request, in order
-	unknownIDs []kmsg.OffsetFetchRequestGroupTopic
+	image   *metadata.Image
+	version int16
+	refusal error // of the whole group
+	// shows reports whether the client may know of a topic.
+	shows   func(topic string) bool
+	request group.FetchRequest
+	asked   []kmsg.OffsetFetchRequestGroupTopic
+	topics  []kmsg.OffsetFetchRequestGroupTopic // whose partitions are in request, in order
+	failed  []kmsg.OffsetFetchResponseGroupTopic
 }
 
 // newOffsetQuery resolves topic ids. An unknown name, unlike an unknown id, is
 // no error: it just has no offsets.
-func newOffsetQuery(image *metadata.Image, version int16, asked kmsg.OffsetFetchRequestGroup) offsetQuery {
-	q := offsetQuery{image: image, version: version, request: group.FetchRequest{Group: asked.Group, All: asked.Topics == nil}}
-	for _, topic := range asked.Topics {
-		if version >= 10 {
-			known := image.TopicByID(topic.TopicID)
-			if known == nil {
-				q.unknownIDs = append(q.unknownIDs, topic)
-				continue
-			}
-			topic.Topic = known.Name
+func (h *Handler) newOffsetQuery(from conn.Client, req *kmsg.OffsetFetchRequest, asked kmsg.OffsetFetchRequestGroup) offsetQuery {
+	q := offsetQuery{
+		image: h.image(), version: req.Version, asked: asked.Topics, refusal: h.check(from, auth.Describe, auth.Group(asked.Group)),
+		shows:   func(topic string) bool { return h.allows(from, auth.Describe, auth.Topic(topic)) },
+		request: group.FetchRequest{Group: asked.Group, All: asked.Topics == nil, RequireStable: req.RequireStable},
+	}
+	for i, topic := range asked.Topics {
+		known, err := findTopic(q.image, topic.Topic, topic.TopicID, req.Version >= 10)
+		if topic.Topic = nameOf(known, topic.Topic); err == nil {
+			err = h.check(from, auth.Describe, auth.Topic(topic.Topic))
+		}
+		if err != nil {
+			q.failed = append(q.failed, failedOffsetTopics(asked.Topics[i:i+1], err)...)
+			continue
 		}
 		q.topics = append(q.topics, topic)
 		for _, index := range topic.Partitions {
@@ -82,13 +94,13 @@ func (q *offsetQuery) answer(fetched []group.Fetched, err error) kmsg.OffsetFetc
 	answer.Group = q.request.Group
 	switch {
 	case err != nil && q.version < 2:
-		answer.Topics = failedOffsetTopics(q.topics, err)
+		answer.Topics = failedOffsetTopics(q.asked, err)
 	case err != nil:
 		answer.ErrorCode = protocol.Code(err)
 	case q.request.All:
 		answer.Topics = q.allTopics(fetched)
 	default:
-		answer.Topics = append(q.namedTopics(fetched), failedOffsetTopics(q.unknownIDs, kerr.UnknownTopicID)...)
+		answer.Topics = append(q.namedTopics(fetched), q.failed...)
 	}
 	return answer
 }
@@ -108,6 +120,9 @@ func (q *offsetQuery) namedTopics(fetched []group.Fetched) (topics []kmsg.Offset
 
 func (q *offsetQuery) allTopics(fetched []group.Fetched) (topics []kmsg.OffsetFetchResponseGroupTopic) {
 	for _, f := range fetched {
+		if !q.shows(f.Topic) {
+			continue
+		}
 		if len(topics) == 0 || topics[len(topics)-1].Topic != f.Topic {
 			topic := kmsg.NewOffsetFetchResponseGroupTopic()
 			topic.Topic = f.Topic

@@ -31,11 +31,11 @@ type offsetPartitionOutcome struct {
 	code  int16
 }
 
-// refuseTopic records an entry whose topic does not exist.
-func (o *offsetOutcomes) refuseTopic(ref offsetTopicRef, indexes []int32, code *kerr.Error) {
+// refuseTopic records an entry that goes no further.
+func (o *offsetOutcomes) refuseTopic(ref offsetTopicRef, indexes []int32, err error) {
 	outcome := offsetTopicOutcome{ref: ref}
 	for _, index := range indexes {
-		outcome.partitions = append(outcome.partitions, offsetPartitionOutcome{index, code.Code})
+		outcome.partitions = append(outcome.partitions, offsetPartitionOutcome{index, protocol.Code(err)})
 	}
 	o.refused = append(o.refused, outcome)
 }

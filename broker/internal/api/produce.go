@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/broker/internal/txn"
@@ -50,7 +51,7 @@ func (h *Handler) produce(ctx context.Context, from conn.Client, req *kmsg.Produ
 	resp.Topics = make([]kmsg.ProduceResponseTopic, 0, len(req.Topics))
 	p, image := production{Handler: h, from: from, req: req}, h.image()
 	var failure error
-	refusal := screenProduce(req)
+	refusal := p.screenRequest()
 	topics := mergeTopics(req.Topics, producedTopic)
 	if refusal == nil && req.TransactionID != nil {
 		refusal = p.admit(ctx, image, topics)
@@ -59,7 +60,7 @@ func (h *Handler) produce(ctx context.Context, from conn.Client, req *kmsg.Produ
 		t := kmsg.NewProduceResponseTopic()
 		t.Topic, t.TopicID = asked.Topic, asked.TopicID
 		t.Partitions = make([]kmsg.ProduceResponseTopicPartition, len(asked.Partitions))
-		topic, unknown := findTopic(image, asked.Topic, asked.TopicID, req.Version >= 13)
+		topic, unknown := p.findTopic(image, &asked)
 		for i, data := range asked.Partitions {
 			result := &t.Partitions[i]
 			*result = kmsg.NewProduceResponseTopicPartition()
@@ -123,20 +124,43 @@ func producedTopic(t *kmsg.ProduceRequestTopic) (fetchKey, *[]kmsg.ProduceReques
 	return fetchKey{name: t.Topic, id: t.TopicID}, &t.Partitions
 }
 
-// screenProduce finds what fails every partition of a request. Kafka looks at
+// screenRequest finds what fails every partition of a request. Kafka looks at
 // each first batch for a transaction before it does anything else.
-func screenProduce(req *kmsg.ProduceRequest) error {
+func (p *production) screenRequest() error {
+	req := p.req
 	for _, t := range req.Topics {
-		for _, p := range t.Partitions {
-			transactional, err := batch.StartsTransactional(p.Records)
+		for _, data := range t.Partitions {
+			transactional, err := batch.StartsTransactional(data.Records)
 			if transactional && req.TransactionID == nil {
 				return kerr.TransactionalIDAuthorizationFailed
-			} else if transactional || err != nil {
+			} else if err != nil {
 				return err
+			} else if transactional {
+				return p.check(p.from, auth.Write, auth.TransactionalID(*req.TransactionID))
 			}
 		}
 	}
 	return nil
+}
+
+// findTopic refuses a name before it shows whether there is such a topic.
+func (p *production) findTopic(image *metadata.Image, asked *kmsg.ProduceRequestTopic) (*metadata.Topic, error) {
+	topic, err := findTopic(image, asked.Topic, asked.TopicID, p.req.Version >= 13)
+	if err == nil {
+		err = p.check(p.from, auth.Write, auth.Topic(nameOf(topic, asked.Topic)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return topic, nil
+}
+
+// nameOf returns the name of a topic that may be missing, or have been given by id.
+func nameOf(topic *metadata.Topic, asked string) string {
+	if topic == nil {
+		return asked
+	}
+	return topic.Name
 }
 
 // findTopic resolves the id in versions that carry one, and otherwise the name.

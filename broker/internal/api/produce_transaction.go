@@ -76,7 +76,7 @@ func (p *production) admit(ctx context.Context, image *metadata.Image, topics []
 
 func (p *production) transactionalBatches(image *metadata.Image, topics []kmsg.ProduceRequestTopic) (all []transactionalBatch) {
 	for _, asked := range topics {
-		topic, _ := findTopic(image, asked.Topic, asked.TopicID, p.req.Version >= 13)
+		topic, _ := p.findTopic(image, &asked)
 		for _, data := range asked.Partitions {
 			if b, err := p.screen(topic, data.Partition, data.Records); err == nil && b.IsTransactional() && b.ProducerID() >= 0 {
 				all = append(all, transactionalBatch{b, topic, data.Partition})

@@ -6,6 +6,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/protocol"
 )
@@ -14,10 +16,13 @@ import (
 //
 //	v3  static members
 //	v5  protocol type and name, which the request must give although they are nullable
-func (h *Handler) syncGroup(ctx context.Context, req *kmsg.SyncGroupRequest) *kmsg.SyncGroupResponse {
+func (h *Handler) syncGroup(ctx context.Context, from conn.Client, req *kmsg.SyncGroupRequest) *kmsg.SyncGroupResponse {
 	resp := kmsg.NewPtrSyncGroupResponse()
 	if req.Version >= 5 && (req.ProtocolType == nil || req.Protocol == nil) {
 		resp.ErrorCode = kerr.InconsistentGroupProtocol.Code
+		return resp
+	}
+	if resp.ErrorCode = protocol.Code(h.check(from, auth.Read, auth.Group(req.Group))); resp.ErrorCode != 0 {
 		return resp
 	}
 	assignments := make(map[string][]byte, len(req.GroupAssignment))

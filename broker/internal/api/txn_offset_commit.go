@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/coordinator"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/txn"
@@ -22,8 +23,8 @@ import (
 //	v4  TRANSACTION_ABORTABLE
 //	v5  adds the group's partition to the transaction (KIP-890)
 //	v6  topic ids; a missing group is GROUP_ID_NOT_FOUND, not ILLEGAL_GENERATION
-func (h *Handler) txnOffsetCommit(ctx context.Context, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
-	commits, outcomes := h.screenOffsetCommits(asOffsetCommitTopics(req.Topics), req.Version >= 6)
+func (h *Handler) txnOffsetCommit(ctx context.Context, from conn.Client, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
+	commits, outcomes := h.screenOffsetCommits(from, asOffsetCommitTopics(req.Topics), req.Version >= 6, h.checkGroupInTransaction(from, req.TransactionalID, req.Group))
 	var errs []error
 	var err error
 	if len(commits) > 0 {

@@ -15,6 +15,14 @@ import (
 // writeTxnMarkers serves WriteTxnMarkers v1-2, to coordinators and to operators
 // who abort a transaction by hand. v2 adds the transaction version (KIP-1228).
 func (h *Handler) writeTxnMarkers(ctx context.Context, req *kmsg.WriteTxnMarkersRequest) *kmsg.WriteTxnMarkersResponse {
+	return answerMarkers(req, func(m batch.Marker, partitions []txn.Partition) []error { return h.markers.Write(ctx, m, partitions) })
+}
+
+func refuseMarkers(req *kmsg.WriteTxnMarkersRequest, err error) *kmsg.WriteTxnMarkersResponse {
+	return answerMarkers(req, func(_ batch.Marker, partitions []txn.Partition) []error { return txn.ForAll(partitions, err) })
+}
+
+func answerMarkers(req *kmsg.WriteTxnMarkersRequest, write func(batch.Marker, []txn.Partition) []error) *kmsg.WriteTxnMarkersResponse {
 	outcomes := map[int64]map[txn.Partition]error{} // Kafka answers for each producer once
 	for _, m := range req.Markers {
 		var partitions []txn.Partition
@@ -22,7 +30,7 @@ func (h *Handler) writeTxnMarkers(ctx context.Context, req *kmsg.WriteTxnMarkers
 			partitions = txn.AppendPartitions(partitions, topic.Topic, topic.Partitions)
 		}
 		partitions = txn.Distinct(partitions)
-		errs := h.markers.Write(ctx, batch.Marker{
+		errs := write(batch.Marker{
 			ProducerID: m.ProducerID, ProducerEpoch: m.ProducerEpoch, Commit: m.Committed,
 			CoordinatorEpoch: m.CoordinatorEpoch, TransactionVersion: int16(m.TransactionVersion),
 		}, partitions)

@@ -1,8 +1,15 @@
 package conn
 
+import "github.com/ottla/ottla/broker/internal/auth"
+
 // A Client is the sender of a request.
 type Client struct {
+	*auth.Identity
 	ID       string // the header's client id; "" if null
-	Host     string // the remote IP address
 	Listener string // the name of the listener it connected to
+	// RequestBytes is the size of the request's frame.
+	RequestBytes int
+	// Reserve waits for memory that the request needs beyond its own size. After an
+	// error, the connection must close.
+	Reserve func(bytes int) error
 }

@@ -3,26 +3,18 @@ package conn
 import (
 	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"net"
+	"net/netip"
 	"runtime/debug"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/protocol"
-)
-
-const (
-	// readBufferSize is what an idle connection holds, and fits most requests.
-	readBufferSize = 4096
-	// firstFrameBytes is all that a frame's length alone can make us allocate.
-	firstFrameBytes = 16 << 10
 )
 
 // errHungUp stands for any failure of the socket, which is the client's affair.
@@ -32,68 +24,76 @@ var errHungUp = errors.New("the client has gone")
 var ErrNotServing = errors.New("this node does not serve clients, or not yet")
 
 type connection struct {
-	server *Server
-	socket net.Conn
-	reader *bufio.Reader
-	client Client
-	queue  replyQueue
+	server   *Server
+	listener *auth.Listener
+	// raw is what was accepted, and socket that or the TLS over it.
+	raw, socket net.Conn
+	reader      *bufio.Reader
+	session     *auth.Session // nil without SASL
+	client      Client
+	queue       replyQueue
+
+	// The account's context ends when the server closes, or evicts this connection.
+	account
+	// taken is the part of the account that the current request has.
+	taken int
 	// touchedAt is when the idle deadline was last moved, since opened.
 	opened    time.Time
 	touchedAt atomic.Int64
+	// hurried means that the read deadline is the one for a request that has begun.
+	hurried bool
 }
 
-func newConnection(s *Server, listener string, socket net.Conn) *connection {
-	host, _, _ := net.SplitHostPort(socket.RemoteAddr().String())
-	c := &connection{
-		server: s, socket: socket, reader: bufio.NewReaderSize(socket, readBufferSize),
-		client: Client{Host: host, Listener: listener}, opened: time.Now(),
-	}
+func addressOf(socket net.Conn) netip.Addr {
+	address, _ := netip.ParseAddrPort(socket.RemoteAddr().String())
+	return address.Addr().Unmap().WithZone("")
+}
+
+func newConnection(s *Server, listener *auth.Listener, socket net.Conn) *connection {
+	c := &connection{server: s, listener: listener, raw: socket, socket: socket, session: listener.NewSession(), opened: time.Now()}
+	c.client = Client{Identity: &auth.Identity{Address: addressOf(socket)}, Listener: listener.Name, Reserve: c.reserve}
+	c.budget = s.budget
+	c.ctx, c.evict = context.WithCancelCause(s.reading)
 	c.queue.changed.L = &c.queue.mu
 	return c
 }
 
 func (c *connection) serve() {
-	c.extendDeadline(c.opened)
-	keepReading := context.AfterFunc(c.server.reading, c.stopReading)
-	defer keepReading()
-	if c.isPeer() {
-		if !keepReading() || !c.server.config.Peer(c.server.reading, c.client.Listener, c.socket, c.reader) {
-			c.hangUp()
-		}
-		return
-	}
-	defer context.AfterFunc(c.server.awaiting, c.hangUp)()
-	var err error
-	for err == nil && c.server.reading.Err() == nil {
+	defer c.evict(nil)
+	_ = c.raw.SetDeadline(c.opened.Add(c.server.config.StallTimeout))
+	keepReading, keepOpen := context.AfterFunc(c.ctx, c.interrupt), context.AfterFunc(c.server.awaiting, c.hangUp)
+	defer keepOpen()
+	err := c.guarded(c.secure)
+	c.reader = bufio.NewReaderSize(c.socket, readBufferSize)
+	for err == nil && c.ctx.Err() == nil {
 		err = c.guarded(c.serveRequest)
+		c.settle()
 	}
 	c.queue.drain()
+	if errors.Is(err, errIsPeer) && keepReading() && c.server.config.Peer(c.ctx, c.client, c.socket, c.reader) {
+		return
+	}
+	keepReading()
 	c.fail(err)
 }
 
-func (c *connection) isPeer() bool {
-	if c.server.config.Peer == nil {
-		return false
+// interrupt lets replies that are under way go out, unless they are why the connection must end.
+func (c *connection) interrupt() {
+	if c.stopReading(); c.server.reading.Err() == nil {
+		c.hangUp()
 	}
-	// A frame of a bad size is refused without a wait for its key.
-	prefix, err := c.reader.Peek(protocol.LengthSize)
-	if err == nil {
-		_, err = protocol.FrameSize(prefix, c.server.config.MaxRequestBytes)
-	}
-	if err == nil {
-		prefix, err = c.reader.Peek(protocol.LengthSize + 2)
-	}
-	return err == nil && binary.BigEndian.Uint16(prefix[protocol.LengthSize:]) == protocol.PeerKey
 }
 
-func (c *connection) stopReading() { _ = c.socket.SetReadDeadline(time.Unix(0, 1)) }
+func (c *connection) stopReading() { _ = c.raw.SetReadDeadline(time.Unix(0, 1)) }
 
-func (c *connection) hangUp() { _ = c.socket.Close() }
+func (c *connection) hangUp() { _ = c.raw.Close() }
 
 func (c *connection) fail(err error) {
-	if err != nil && !errors.Is(err, errHungUp) && !errors.Is(err, ErrNotServing) {
-		c.server.complain("closing a connection",
-			"from", c.socket.RemoteAddr().String(), "listener", c.client.Listener, "cause", err)
+	if errors.Is(context.Cause(c.ctx), errEvicted) {
+		err = errEvicted
+	}
+	if err != nil && !errors.Is(err, errHungUp) && !errors.Is(err, ErrNotServing) && !errors.Is(err, errIsPeer) && c.server.reading.Err() == nil {
+		c.server.complain("closing a connection", "from", c.raw.RemoteAddr().String(), "listener", c.client.Listener, "cause", err)
 	}
 	c.hangUp()
 }
@@ -113,82 +113,105 @@ func (c *connection) guarded(do func() error) (err error) {
 // touch keeps the connection from timing out as idle. It moves the deadline
 // only now and then, since that costs more than a small request.
 func (c *connection) touch() {
-	if elapsed := time.Since(c.opened); elapsed-time.Duration(c.touchedAt.Load()) > c.slack() {
-		c.touchedAt.Store(int64(elapsed))
-		c.extendDeadline(c.opened.Add(elapsed))
+	if time.Since(c.opened)-time.Duration(c.touchedAt.Load()) > c.slack() {
+		c.extendDeadline()
 	}
 }
 
 func (c *connection) slack() time.Duration { return c.server.config.MaxIdle / 16 }
 
-func (c *connection) extendDeadline(now time.Time) {
-	_ = c.socket.SetDeadline(now.Add(c.server.config.MaxIdle + c.slack()))
-	if c.server.reading.Err() != nil {
+func (c *connection) extendDeadline() {
+	elapsed := time.Since(c.opened)
+	c.touchedAt.Store(int64(elapsed))
+	_ = c.raw.SetDeadline(c.opened.Add(elapsed + c.server.config.MaxIdle + c.slack()))
+	if c.ctx.Err() != nil {
 		c.stopReading()
 	}
 }
 
+func (c *connection) take(n, size int) error {
+	err := c.account.take(n, size)
+	if err == nil {
+		c.taken += n
+	}
+	return err
+}
+
+func (c *connection) reserve(n int) error {
+	if n <= uncountedBytes {
+		return nil
+	}
+	return c.take(n, n)
+}
+
+// settle gives back what the current request has.
+func (c *connection) settle() {
+	c.release(c.taken)
+	c.taken = 0
+}
+
 func (c *connection) serveRequest() error {
-	api, size, err := c.admit()
+	if c.session != nil && c.session.AwaitsBareMessage() {
+		return c.serveBareMessage()
+	}
+	api, size, err := c.admitFrame()
 	if err != nil {
 		return err
 	}
+	isLogin, err := c.screen(api.Key, size)
+	if err != nil {
+		return err
+	}
+	if api.Key != kmsg.Produce {
+		c.queue.drain()
+	}
+	correlationID, reply, err := c.answer(api, size, isLogin)
+	if err != nil {
+		return err
+	}
+	if c.client.Principal != "" {
+		c.touch()
+	} else {
+		c.session.Saw(reply.Response)
+	}
+	if err = errors.Join(c.respond(correlationID, reply), reply.Close); err == nil && reply.Throttle > 0 {
+		c.settle()
+		c.pause(min(reply.Throttle, c.server.config.MaxIdle))
+		c.touch()
+	}
+	return err
+}
+
+// answer reads a frame and has it handled. A produce's bytes are given back by then.
+func (c *connection) answer(api protocol.API, size int, isLogin bool) (correlationID int32, reply Reply, err error) {
 	var frame []byte
 	switch {
 	case api.Key != kmsg.Produce:
-		c.queue.drain()
 		frame, err = c.readFrame(nil, size)
 	case size <= readBufferSize:
-		frame, err = c.reader.Peek(size)
+		frame, err = c.peek(size)
 		defer func() { _, _ = c.reader.Discard(len(frame)) }()
 	default:
-		buffer := c.server.frames.Get().(*[]byte)
-		defer c.server.frames.Put(buffer)
-		frame, err = c.readFrame((*buffer)[:0], size)
-		*buffer = frame
+		var buffer *[]byte
+		if buffer, err = c.readPooled(size); buffer != nil {
+			frame = *buffer
+			defer c.recycle(buffer)
+		}
+	}
+	if c.relax(); err == nil {
+		err = c.admit()
 	}
 	if err != nil {
-		return errHungUp
+		return 0, reply, err
 	}
-	req, err := protocol.ParseRequest(api, frame)
+	req, err := protocol.ParseRequest(api, frame, c.client.Reserve)
 	if err != nil {
-		return err
+		return 0, reply, err
+	} else if isLogin {
+		return req.CorrelationID, c.logIn(req.Body), nil
 	}
-	if c.client.ID != string(req.ClientID) {
+	if c.client.RequestBytes = size; c.client.ID != string(req.ClientID) {
 		c.client.ID = string(req.ClientID)
 	}
-	reply := c.server.handler(c.server.reading, c.client, req.Body)
-	c.touch()
-	return errors.Join(c.respond(req.CorrelationID, reply), reply.Close)
-}
-
-// admit refuses a frame by its first bytes, before any memory is spent on it.
-func (c *connection) admit() (api protocol.API, size int, err error) {
-	prefix, err := c.reader.Peek(protocol.LengthSize)
-	if err != nil {
-		return api, 0, errHungUp
-	}
-	if size, err = protocol.FrameSize(prefix, c.server.config.MaxRequestBytes); err != nil {
-		return api, 0, err
-	}
-	if prefix, err = c.reader.Peek(protocol.PrefixSize); err != nil {
-		return api, 0, errHungUp
-	}
-	api, err = protocol.Admit(prefix[protocol.LengthSize:], size)
-	_, _ = c.reader.Discard(protocol.LengthSize)
-	return api, size, err
-}
-
-// readFrame at most doubles the frame for each part that has really arrived.
-func (c *connection) readFrame(frame []byte, size int) ([]byte, error) {
-	for len(frame) < size {
-		if len(frame) == cap(frame) {
-			frame = slices.Grow(frame, min(size-len(frame), max(len(frame), firstFrameBytes)))
-		}
-		n, err := io.ReadFull(c.reader, frame[len(frame):min(size, cap(frame))])
-		if frame = frame[:len(frame)+n]; err != nil {
-			return frame, err
-		}
-	}
-	return frame, nil
+	return req.CorrelationID, c.server.handler(c.ctx, c.client, req.Body), nil
 }

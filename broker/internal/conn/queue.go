@@ -4,8 +4,12 @@ import (
 	"sync"
 )
 
-// maxQueuedReplies bounds how far a connection reads ahead of its replies.
-const maxQueuedReplies = 64
+const (
+	// maxQueuedReplies bounds how far a connection reads ahead of its replies.
+	maxQueuedReplies = 64
+	// queuedWeight is the most that a produce's reply takes for each byte of the request.
+	queuedWeight = 32
+)
 
 // A replyQueue holds replies that wait, or follow one that does. Its writer
 // starts with the first and ends with the last, so idle connections have none.
@@ -19,6 +23,8 @@ type replyQueue struct {
 
 type queuedReply struct {
 	correlationID int32
+	// taken is the memory that its request had.
+	taken int
 	Reply
 }
 
@@ -45,9 +51,14 @@ func (c *connection) respond(correlationID int32, reply Reply) error {
 	for len(q.replies) >= maxQueuedReplies {
 		q.changed.Wait()
 	}
-	if q.replies = append(q.replies, queuedReply{correlationID, reply}); len(q.replies) == 1 {
+	if c.taken == 0 && len(q.replies) > 1 { // each is too small to have been counted, but not all together
+		c.taken = queuedWeight * c.client.RequestBytes
+		c.owe(c.taken)
+	}
+	if q.replies = append(q.replies, queuedReply{correlationID, c.taken, reply}); len(q.replies) == 1 {
 		c.server.workers.Go(c.writeQueued)
 	}
+	c.taken = 0
 	return nil
 }
 
@@ -65,7 +76,7 @@ func (c *connection) writeQueued() {
 			c.touch()
 			return c.write(next.correlationID, next.Reply)
 		})
-		if err != nil {
+		if c.release(next.taken); err != nil {
 			c.fail(err)
 		}
 		q.mu.Lock()

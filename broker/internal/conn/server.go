@@ -5,6 +5,8 @@
 // reply while the next produce is read, so that a single producer's requests
 // share syncs. Any other request first waits for that queue to drain, so effects
 // are in request order too. A fault on one connection closes only that one.
+//
+// No request reaches the Handler before its client has logged in, but for ApiVersions.
 package conn
 
 import (
@@ -13,12 +15,14 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/time/rate"
 
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/logdir"
 )
 
@@ -29,7 +33,7 @@ const (
 	acceptRetry = 50 * time.Millisecond
 )
 
-// A Handler answers one request. The context ends when the server closes. A
+// A Handler answers one request. The context ends when the connection must. A
 // produce request's bytes are reused once it returns; any other's are its own.
 type Handler func(ctx context.Context, from Client, req kmsg.Request) Reply
 
@@ -41,6 +45,8 @@ type Reply struct {
 	Records []Records
 	// Await, if set, completes the response while later requests are read.
 	Await func(context.Context)
+	// Throttle is how long nothing more is read after the reply (KIP-219).
+	Throttle time.Duration
 	// Close, if set, is why the connection must end after the reply.
 	Close error
 }
@@ -53,12 +59,13 @@ type Records struct {
 
 // Config limits a server's connections.
 type Config struct {
-	MaxRequestBytes int
-	MaxIdle         time.Duration
-	Logger          *slog.Logger
-	// Peer, if set, is offered each connection that starts with protocol.PeerKey,
-	// and reports whether it has taken the socket over.
-	Peer func(ctx context.Context, listener string, socket net.Conn, frame io.Reader) bool
+	MaxRequestBytes, RequestMemory          int
+	MaxIdle, StallTimeout, FailedLoginDelay time.Duration
+	Connections                             ConnectionLimits
+	Logger                                  *slog.Logger
+	// Peer, if set, is offered each connection that sends protocol.PeerKey, logged in
+	// or not, and reports whether it has taken the socket over.
+	Peer func(ctx context.Context, from Client, socket net.Conn, frame io.Reader) bool
 }
 
 // A Server serves any number of listeners.
@@ -66,8 +73,10 @@ type Server struct {
 	config  Config
 	handler Handler
 
-	frames, replies sync.Pool // of *[]byte
-	complaints      *rate.Limiter
+	frames, replies, copies sync.Pool // of *[]byte
+	budget                  *budget
+	census                  census
+	complaints              *rate.Limiter
 
 	// reading ends when Close begins, and awaiting after the grace.
 	reading, awaiting         context.Context
@@ -80,7 +89,9 @@ func NewServer(config Config, handler Handler) *Server {
 	newBuffer := func() any { return new([]byte) }
 	s := &Server{
 		config: config, handler: handler,
-		frames: sync.Pool{New: newBuffer}, replies: sync.Pool{New: newBuffer},
+		frames: sync.Pool{New: newBuffer}, replies: sync.Pool{New: newBuffer}, copies: sync.Pool{New: newBuffer},
+		budget:     newBudget(config.RequestMemory, config.MaxRequestBytes),
+		census:     census{ConnectionLimits: config.Connections, listeners: map[string]int{}, addresses: map[netip.Addr]int{}},
 		complaints: rate.NewLimiter(1, 20),
 	}
 	s.reading, s.stopReading = context.WithCancel(context.Background())
@@ -89,7 +100,7 @@ func NewServer(config Config, handler Handler) *Server {
 }
 
 // Serve accepts connections in the background. The server closes the listener.
-func (s *Server) Serve(name string, listener net.Listener) {
+func (s *Server) Serve(demands *auth.Listener, listener net.Listener) {
 	s.workers.Go(func() {
 		<-s.reading.Done()
 		_ = listener.Close()
@@ -100,12 +111,25 @@ func (s *Server) Serve(name string, listener net.Listener) {
 			if errors.Is(err, net.ErrClosed) {
 				return
 			} else if err != nil {
-				s.complain("cannot accept a connection", "listener", name, "cause", err)
+				s.complain("cannot accept a connection", "listener", demands.Name, "cause", err)
 				time.Sleep(acceptRetry)
 				continue
 			}
-			s.workers.Go(newConnection(s, name, socket).serve)
+			s.accept(demands, socket)
 		}
+	})
+}
+
+func (s *Server) accept(listener *auth.Listener, socket net.Conn) {
+	address := addressOf(socket)
+	if err := s.census.enter(listener.Name, address); err != nil {
+		s.complain("refusing a connection", "from", socket.RemoteAddr().String(), "listener", listener.Name, "cause", err)
+		_ = socket.Close()
+		return
+	}
+	s.workers.Go(func() {
+		defer s.census.leave(listener.Name, address)
+		newConnection(s, listener, socket).serve()
 	})
 }
 

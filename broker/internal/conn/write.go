@@ -16,7 +16,9 @@ const (
 	// minSendfileBytes is where sendfile starts to cost less than a copy.
 	minSendfileBytes = 64 << 10
 	// copyBytes bounds the buffer that smaller ranges are gathered in.
-	copyBytes = 256 << 10
+	copyBytes = 128 << 10
+	// replyWeight is about what a response takes in memory for each byte on the wire.
+	replyWeight = 4
 )
 
 // write sends one reply. After an error the stream is mid-frame, and must close.
@@ -31,12 +33,18 @@ func (c *connection) write(correlationID int32, reply Reply) error {
 		}
 	}()
 	buffer := c.server.replies.Get().(*[]byte)
-	defer c.server.replies.Put(buffer)
 	frame, err := protocol.AppendResponse((*buffer)[:0], correlationID, reply.Response, holes)
 	if err != nil {
 		return err
 	}
-	*buffer = frame
+	if cap(frame) <= 4*uncountedBytes {
+		*buffer = frame
+		defer c.server.replies.Put(buffer)
+	}
+	if memory := replyWeight * len(frame); memory > uncountedBytes {
+		c.owe(memory)
+		defer c.release(memory)
+	}
 	if len(holes) == 0 {
 		return c.send(frame)
 	}
@@ -58,11 +66,25 @@ type splicer struct {
 }
 
 func (c *connection) splice(frame []byte, holes []protocol.Hole, records []Records) error {
-	buffer := c.server.replies.Get().(*[]byte)
+	copied, pool := 0, &c.server.replies
+	for _, r := range records {
+		if !c.canSendfile(r.Range) {
+			copied += int(r.Size)
+		}
+	}
+	if len(frame)+copied > uncountedBytes {
+		memory := len(frame) + 2*copyBytes
+		if err := c.account.take(memory, memory); err != nil {
+			return err
+		}
+		defer c.release(memory)
+		pool = &c.server.copies
+	}
+	buffer := pool.Get().(*[]byte)
 	s := splicer{connection: c, pending: (*buffer)[:0]}
 	defer func() {
 		*buffer = s.pending
-		c.server.replies.Put(buffer)
+		pool.Put(buffer)
 		if s.raw != nil {
 			cork(s.raw, false)
 		}
@@ -83,17 +105,24 @@ func (s *splicer) flush() error {
 	if s.pending = data[:0]; len(data) == 0 {
 		return nil
 	}
+	if len(data) > uncountedBytes {
+		s.progress()
+	}
 	return s.send(data)
 }
 
+func (c *connection) canSendfile(r logdir.Range) bool {
+	_, canSend := r.File.(vfs.Sender)
+	_, isRaw := c.socket.(syscall.Conn)
+	return r.Size >= minSendfileBytes && canSend && isRaw
+}
+
 func (s *splicer) writeRange(r logdir.Range) error {
-	sender, canSend := r.File.(vfs.Sender)
-	socket, isRaw := s.socket.(syscall.Conn)
-	if r.Size < minSendfileBytes || !canSend || !isRaw {
+	if !s.canSendfile(r) {
 		return s.copyRange(r)
 	}
 	if s.raw == nil {
-		raw, err := socket.SyscallConn()
+		raw, err := s.socket.(syscall.Conn).SyscallConn()
 		if err != nil {
 			return errHungUp
 		}
@@ -103,7 +132,7 @@ func (s *splicer) writeRange(r logdir.Range) error {
 	if err := s.flush(); err != nil {
 		return err
 	}
-	err := sender.Send(s.raw, r.Position, r.Size)
+	err := r.File.(vfs.Sender).Send(s.raw, r.Position, r.Size)
 	if err == nil || errors.Is(err, syscall.EIO) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
 	}

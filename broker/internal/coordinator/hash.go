@@ -27,3 +27,6 @@ func PartitionFor(key string, partitionCount int32) int32 {
 	}
 	return max(hash, -hash) % partitionCount
 }
+
+// Share is what one of count partitions may hold of a limit on all, rounded up.
+func Share(limit int, count int32) int { return (limit + int(count) - 1) / max(int(count), 1) }

@@ -23,6 +23,7 @@ type Config struct {
 	OffsetsRetentionCheckInterval time.Duration // offsets.retention.check.interval.ms; positive
 	CommitTimeout                 time.Duration // offsets.commit.timeout.ms
 	MaxSize                       int           // group.max.size
+	MaxGroups                     int           // ottla.max.groups
 	OffsetMetadataMaxBytes        int           // offset.metadata.max.bytes
 
 	// TopicID returns the id of the topic that has this name now. It must not
@@ -47,7 +48,11 @@ func New(config Config) *Coordinator {
 	c.runtime = coordinator.New(coordinator.Config{
 		CommitTimeout: config.CommitTimeout,
 		Logger:        config.Logger.With("topic", protocol.ConsumerOffsetsTopic),
-	}, func() *shard { return newShard(&c.config, uuid.NewString) })
+	}, func() *shard {
+		s := newShard(&c.config, uuid.NewString)
+		s.maxGroups = coordinator.Share(config.MaxGroups, c.partitionCount.Load())
+		return s
+	})
 	return c
 }
 

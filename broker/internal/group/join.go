@@ -9,6 +9,9 @@ import (
 	"github.com/ottla/ottla/broker/internal/coordinator"
 )
 
+// minPendingRoom is how many member ids may be out and unused, however small a group must stay.
+const minPendingRoom = 1000
+
 // A JoinRequest asks for a place in a group's next generation.
 type JoinRequest struct {
 	Group            string
@@ -91,6 +94,9 @@ func (s *shard) groupToJoin(step *coordinator.Step, req *JoinRequest) (*classicG
 	if req.MemberID != "" {
 		return nil, kerr.UnknownMemberID
 	}
+	if err := s.checkRoomFor(req.Group); err != nil {
+		return nil, err
+	}
 	g := newClassicGroup(s.config, req.Group, step.Now.UnixMilli())
 	if err := step.Write(g.record()); err != nil {
 		return nil, err
@@ -122,6 +128,10 @@ func (g *classicGroup) joinWithoutID(step *coordinator.Step, req *JoinRequest, u
 	id := newMemberID(req.ClientID, uuid)
 	if !req.RetriesWithMemberID {
 		g.admit(step, id, req, reply)
+		return
+	}
+	if len(g.pending) >= max(g.config.MaxSize, minPendingRoom) {
+		reply(step, JoinResult{Err: kerr.GroupMaxSizeReached})
 		return
 	}
 	g.pending[id] = new(coordinator.Timer)

@@ -49,6 +49,9 @@ func (s *shard) storeCommits(
 	step *coordinator.Step, req *CommitRequest,
 	write func(...batch.Record) error, put func(groupID string, tp TopicPartition, offset storedOffset),
 ) ([]error, error) {
+	if err := s.checkRoomFor(req.Group); err != nil {
+		return nil, err
+	}
 	nowMs := step.Now.UnixMilli()
 	errs := make([]error, len(req.Commits))
 	records := make([]batch.Record, 0, len(req.Commits))

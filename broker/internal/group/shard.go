@@ -14,6 +14,8 @@ import (
 type shard struct {
 	config  *Config
 	newUUID func() string // for member ids
+	// maxGroups bounds those that clients make here, if it is set.
+	maxGroups int
 
 	groups map[string]*classicGroup
 
@@ -57,6 +59,14 @@ func (s *shard) findGroup(id string) (*classicGroup, error) {
 		return g, nil
 	}
 	return nil, protocol.Errorf(kerr.GroupIDNotFound, "Group %s not found.", id)
+}
+
+// checkRoomFor refuses a new group in a shard that has its share.
+func (s *shard) checkRoomFor(id string) error {
+	if s.maxGroups > 0 && len(s.groups) >= s.maxGroups && s.groups[id] == nil {
+		return protocol.Errorf(kerr.PolicyViolation, "there is no room for another group; delete some, or raise ottla.max.groups")
+	}
+	return nil
 }
 
 func (s *shard) addGroup(step *coordinator.Step, g *classicGroup) {

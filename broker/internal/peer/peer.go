@@ -19,6 +19,8 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller/quorum"
 	"github.com/ottla/ottla/protocol"
 )
@@ -36,23 +38,31 @@ type greeting struct {
 	Refusal string `json:"refusal,omitempty"`
 }
 
+// Config is what a node needs.
+type Config struct {
+	ID int32
+	// Listeners are the only ones that peers are accepted on.
+	Listeners []string
+	Dial      func(ctx context.Context, node int32, address string) (net.Conn, error)
+	// Authorize says why a client that has logged in may not act as a node.
+	Authorize func(*auth.Identity) error
+	Logger    *slog.Logger
+}
+
 // A Node is this end of the connections.
 type Node struct {
-	id        int32
-	listeners []string
-	dial      func(ctx context.Context, address string) (net.Conn, error)
-	logger    *slog.Logger
-	incoming  chan net.Conn
-	refusals  rate.Sometimes
+	Config
+	incoming chan net.Conn
+	refusals rate.Sometimes
 
 	mu        sync.Mutex
 	cluster   string
 	unchecked map[net.Conn]string // the cluster that each claimed
 }
 
-// NewNode returns a node that accepts peers on the named listeners only.
-func NewNode(id int32, listeners []string, dial func(context.Context, string) (net.Conn, error), logger *slog.Logger) *Node {
-	n := &Node{id: id, listeners: listeners, dial: dial, logger: logger, incoming: make(chan net.Conn)}
+// NewNode returns a node that is of no cluster yet.
+func NewNode(config Config) *Node {
+	n := &Node{Config: config, incoming: make(chan net.Conn)}
 	n.refusals.Interval = 10 * time.Second
 	n.SetCluster("")
 	return n
@@ -81,13 +91,15 @@ func (n *Node) clusterID() string {
 func (n *Node) Network() quorum.Network { return quorum.Network{Dial: n.open, Incoming: n.incoming} }
 
 func (n *Node) open(ctx context.Context, node int32, address string) (net.Conn, error) {
-	socket, err := n.dial(ctx, address)
-	if err != nil {
+	socket, err := n.Dial(ctx, node, address)
+	if errors.Is(err, auth.ErrRefused) {
+		return nil, &quorum.RefusedError{Reason: err.Error()}
+	} else if err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	var answer greeting
-	if err = greet(socket, greeting{Cluster: n.clusterID(), From: n.id, To: node}); err == nil {
+	if err = greet(socket, greeting{Cluster: n.clusterID(), From: n.ID, To: node}); err == nil {
 		answer, err = readGreeting(socket)
 	}
 	if err == nil && answer.Refusal != "" {
@@ -102,15 +114,15 @@ func (n *Node) open(ctx context.Context, node int32, address string) (net.Conn, 
 
 // Accept is a conn.Config's Peer. The caller sends nothing more until it is
 // answered, so no byte of its own is left behind in frame.
-func (n *Node) Accept(ctx context.Context, listener string, socket net.Conn, frame io.Reader) bool {
+func (n *Node) Accept(ctx context.Context, from conn.Client, socket net.Conn, frame io.Reader) bool {
 	_ = socket.SetDeadline(time.Now().Add(greetingTimeout))
 	hello, err := readGreeting(frame)
 	if err != nil {
 		return false
 	}
-	refusal := n.refusal(listener, socket, hello)
+	refusal := n.refusal(from, socket, hello)
 	if refusal != "" {
-		n.refusals.Do(func() { n.logger.Warn("refusing a node", "from", socket.RemoteAddr().String(), "cause", refusal) })
+		n.refusals.Do(func() { n.Logger.Warn("refusing a node", "from", socket.RemoteAddr().String(), "cause", refusal) })
 	}
 	if greet(socket, greeting{Refusal: refusal}) != nil || refusal != "" || socket.SetDeadline(time.Time{}) != nil {
 		return false
@@ -123,20 +135,27 @@ func (n *Node) Accept(ctx context.Context, listener string, socket net.Conn, fra
 	}
 }
 
-func (n *Node) refusal(listener string, socket net.Conn, hello greeting) string {
+func (n *Node) refusal(from conn.Client, socket net.Conn, hello greeting) string {
+	if !slices.Contains(n.Listeners, from.Listener) {
+		return fmt.Sprintf("the listener %s is for clients; give controller.quorum.voters the controller or inter-broker listener", from.Listener)
+	}
+	if from.Principal == "" {
+		return fmt.Sprintf("the listener %s demands a login; give all nodes the same listener.security.protocol.map and inter.broker.listener.name", from.Listener)
+	}
+	if err := n.Authorize(from.Identity); err != nil {
+		return err.Error()
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.cluster == "" && hello.Cluster != "" {
 		n.unchecked[socket] = hello.Cluster
 	}
 	switch cluster := n.cluster; {
-	case !slices.Contains(n.listeners, listener):
-		return fmt.Sprintf("the listener %s is for clients; give controller.quorum.voters the controller or inter-broker listener", listener)
 	case cluster != "" && hello.Cluster != "" && cluster != hello.Cluster:
 		return fmt.Sprintf("node %d belongs to cluster %q, and node %d to cluster %q; check the data directory and controller.quorum.voters",
-			hello.From, hello.Cluster, n.id, cluster)
-	case hello.To != n.id:
-		return fmt.Sprintf("node %d took this address for node %d's, and it is node %d's; check controller.quorum.voters", hello.From, hello.To, n.id)
+			hello.From, hello.Cluster, n.ID, cluster)
+	case hello.To != n.ID:
+		return fmt.Sprintf("node %d took this address for node %d's, and it is node %d's; check controller.quorum.voters", hello.From, hello.To, n.ID)
 	}
 	return ""
 }
@@ -156,7 +175,7 @@ func readGreeting(r io.Reader) (g greeting, err error) {
 		Key  uint16
 	}
 	if err := binary.Read(r, binary.BigEndian, &head); err != nil {
-		return g, fmt.Errorf("no Ottla node with controller.quorum.voters answers there: %w", err)
+		return g, fmt.Errorf("no Ottla node with controller.quorum.voters and the same security protocol answers there: %w", err)
 	}
 	if head.Key != protocol.PeerKey || head.Size < 2 || head.Size > maxGreetingBytes {
 		return g, errors.New("what answers there is no Ottla node")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/logdir"
+	"github.com/ottla/ottla/protocol/batch"
 )
 
 // minCleanerBackoff keeps a log.cleaner.backoff.ms of 0 from spinning.
@@ -66,7 +67,8 @@ func (p *Partition) compact(ctx context.Context) {
 		return
 	}
 	limits, began := s.Config().Cleaner, time.Now()
-	cleaner := logdir.Cleaner{MemoryBytes: limits.BufferBytes, Codecs: &s.codecs, Throttle: newThrottle(limits.MaxBytesPerSecond)}
+	// Codecs of its own, since it holds a batch unpacked while it waits for the disk.
+	cleaner := logdir.Cleaner{MemoryBytes: limits.BufferBytes, Codecs: new(batch.Codecs), Throttle: newThrottle(limits.MaxBytesPerSecond)}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s.workers.Go(func() {

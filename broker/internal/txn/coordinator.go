@@ -23,6 +23,7 @@ type Config struct {
 	TimeoutCheckInterval    time.Duration // transaction.abort.timed.out.transaction.cleanup.interval.ms
 	IDExpiration            time.Duration // transactional.id.expiration.ms
 	ExpirationCheckInterval time.Duration // transaction.remove.expired.transaction.cleanup.interval.ms
+	MaxIDs                  int           // ottla.max.transactional.ids
 
 	// Version returns the cluster's transaction.version. It must not block.
 	Version     func() Version
@@ -64,10 +65,12 @@ func (c *Coordinator) Close() { c.runtime.Close() }
 func (c *Coordinator) Lead(partition, partitionCount int32, leader *replica.Leader) {
 	c.partitionCount.Store(partitionCount)
 	c.runtime.LeadWith(partition, leader, func() *shard {
-		return newShard(&c.config, effects{
+		s := newShard(&c.config, effects{
 			mark:           func(ctx context.Context, t Transaction) { c.mark(ctx, leader, &t) },
 			nextProducerID: c.config.ProducerIDs.Next,
 		})
+		s.maxIDs = coordinator.Share(c.config.MaxIDs, partitionCount)
+		return s
 	})
 }
 

@@ -17,6 +17,8 @@ func (s *shard) initProducer(step *coordinator.Step, p Producer, timeoutMs int32
 	e, resumes := s.entries[p.TransactionalID], p.ID != noProducerID
 	var err error
 	switch {
+	case e == nil && s.maxIDs > 0 && len(s.entries) >= s.maxIDs:
+		err = kerr.PolicyViolation
 	case e == nil:
 		next.ID, err = s.takeProducerID()
 	case resumes && p.ID != e.ID && (p.ID != e.previousID || p.Epoch < lastEpoch):

@@ -35,6 +35,8 @@ type shard struct {
 	config  *Config
 	effects effects
 	entries map[string]*entry
+	// maxIDs bounds the entries that clients make, if it is set.
+	maxIDs  int
 	spareID int64 // a producer id that nobody has had, or noProducerID
 
 	unwritten []batch.Record // empty between steps

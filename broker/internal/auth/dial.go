@@ -1,0 +1,186 @@
+package auth
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+
+	"github.com/ottla/ottla/broker/config"
+)
+
+const maxLoginResponseBytes = 64 << 10
+
+// ErrRefused marks a failure that the other node's settings, or this one's, are the cause of.
+var ErrRefused = errors.New("check the TLS and SASL settings of both nodes")
+
+// A Dial opens a connection.
+type Dial func(ctx context.Context, address string) (net.Conn, error)
+
+// Secured returns a Dial whose connections have been through TLS and SASL.
+func Secured(dial Dial, login config.Login) Dial {
+	if login.TLS == nil && login.Mechanism == "" {
+		return dial
+	}
+	mechanism := clientMechanism(login)
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		raw, err := dial(ctx, address)
+		if err != nil {
+			return nil, err
+		}
+		socket, stop := raw, context.AfterFunc(ctx, func() { _ = raw.Close() })
+		if login.TLS != nil {
+			host, _, _ := net.SplitHostPort(address)
+			secured := tls.Client(raw, clientTLS(login.TLS, host))
+			socket, err = abruptConn{secured}, secured.Handshake()
+		}
+		if err == nil && mechanism != nil {
+			err = logIn(ctx, socket, mechanism)
+		}
+		if !stop() || err != nil {
+			_ = raw.Close()
+			return nil, fmt.Errorf("cannot log in at %s: %w", address, errors.Join(err, ctx.Err()))
+		}
+		return socket, nil
+	}
+}
+
+// An abruptConn closes without TLS's farewell, which would wait for a node that has stopped reading.
+type abruptConn struct{ *tls.Conn }
+
+func (c abruptConn) Close() error { return c.NetConn().Close() }
+
+func clientTLS(t *config.TLS, host string) *tls.Config {
+	return &tls.Config{
+		ServerName: host, MinVersion: t.MinVersion, MaxVersion: t.MaxVersion, CipherSuites: t.CipherSuites, DynamicRecordSizingDisabled: true,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &t.Certificate, nil },
+		InsecureSkipVerify:   true, // in favour of VerifyConnection
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if err := verifyNode(t, host, state.PeerCertificates); err != nil {
+				return fmt.Errorf("%w; %w", err, ErrRefused)
+			}
+			return nil
+		},
+	}
+}
+
+// verifyNode is Go's check, except that the host may go unchecked or, as in Java,
+// be the common name of a certificate that has no DNS names.
+func verifyNode(t *config.TLS, host string, chain []*x509.Certificate) error {
+	leaf := chain[0]
+	if leaf.Equal(t.Certificate.Leaf) { // it holds this node's own key
+		return nil
+	}
+	options := x509.VerifyOptions{Roots: t.Trusted, Intermediates: x509.NewCertPool()}
+	for _, c := range chain[1:] {
+		options.Intermediates.AddCert(c)
+	}
+	if _, err := leaf.Verify(options); err != nil || !t.CheckHost {
+		return err
+	}
+	named := *leaf
+	if len(named.DNSNames) == 0 {
+		named.DNSNames = []string{leaf.Subject.CommonName}
+	}
+	return named.VerifyHostname(host)
+}
+
+func clientMechanism(login config.Login) sasl.Mechanism {
+	switch login.Mechanism {
+	case config.Plain:
+		return plain.Auth{User: login.User, Pass: login.Password}.AsMechanism()
+	case config.SCRAMSHA256:
+		return scram.Auth{User: login.User, Pass: login.Password}.AsSha256Mechanism()
+	case config.SCRAMSHA512:
+		return scram.Auth{User: login.User, Pass: login.Password}.AsSha512Mechanism()
+	case config.OAuthBearer:
+		return oauth.Oauth(tokenSource(login))
+	}
+	return nil
+}
+
+func tokenSource(login config.Login) func(context.Context) (oauth.Auth, error) {
+	issuer := clientcredentials.Config{ClientID: login.User, ClientSecret: login.Password, TokenURL: login.TokenURL, Scopes: strings.Fields(login.Scope)}
+	var latest atomic.Pointer[oauth2.Token]
+	return func(ctx context.Context) (oauth.Auth, error) {
+		if login.TokenURL == "" {
+			return oauth.Auth{Token: unsecuredToken(login.User)}, nil
+		}
+		token := latest.Load()
+		if !token.Valid() || token.Expiry.IsZero() {
+			var err error
+			if token, err = issuer.Token(context.WithValue(ctx, oauth2.HTTPClient, newHTTPClient())); err != nil {
+				if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok { // whose body may repeat the secret
+					err = fmt.Errorf("it answers with status %d", refusal.Response.StatusCode)
+				}
+				return oauth.Auth{}, fmt.Errorf("sasl.oauthbearer.token.endpoint.url gives no token: %w", err)
+			}
+			latest.Store(token)
+		}
+		return oauth.Auth{Token: token.AccessToken}, nil
+	}
+}
+
+func logIn(ctx context.Context, socket net.Conn, mechanism sasl.Mechanism) error {
+	handshake := kmsg.NewPtrSASLHandshakeRequest()
+	handshake.Version, handshake.Mechanism = 1, mechanism.Name()
+	offer, err := handshake.RequestWith(ctx, requestor{socket})
+	if err != nil {
+		return err
+	} else if offer.ErrorCode != 0 {
+		return fmt.Errorf("it offers the mechanisms %q, and not %s; %w", offer.SupportedMechanisms, mechanism.Name(), ErrRefused)
+	}
+	session, message, err := mechanism.Authenticate(ctx, "")
+	for done := false; err == nil && !done; {
+		req := kmsg.NewPtrSASLAuthenticateRequest()
+		req.Version, req.SASLAuthBytes = 1, message
+		var resp *kmsg.SASLAuthenticateResponse
+		if resp, err = req.RequestWith(ctx, requestor{socket}); err != nil {
+			return err
+		}
+		if err = kerr.ErrorForCode(resp.ErrorCode); err == nil {
+			done, message, err = session.Challenge(resp.SASLAuthBytes)
+		}
+		if err != nil {
+			return fmt.Errorf("%w; %w", err, ErrRefused)
+		}
+	}
+	return err
+}
+
+// A requestor sends requests whose headers have no tags.
+type requestor struct{ net.Conn }
+
+func (r requestor) Request(_ context.Context, req kmsg.Request) (kmsg.Response, error) {
+	var header struct{ Size, CorrelationID int32 }
+	_, err := r.Write(kmsg.NewRequestFormatter(kmsg.FormatterClientID("ottla-node")).AppendRequest(nil, req, 0))
+	if err == nil {
+		err = binary.Read(r, binary.BigEndian, &header)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if header.Size < 4 || header.Size > maxLoginResponseBytes {
+		return nil, fmt.Errorf("the answer is not Kafka's; %w", ErrRefused)
+	}
+	body, resp := make([]byte, header.Size-4), req.ResponseKind()
+	if _, err := io.ReadFull(r, body); err != nil {
+		return nil, err
+	}
+	return resp, resp.ReadFrom(body)
+}

@@ -1,0 +1,118 @@
+package batch
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/ottla/ottla/protocol"
+)
+
+const (
+	// MaxDecompressedBytes limits the records of one batch once decompressed.
+	MaxDecompressedBytes = 128 << 20
+	// usualBytes is above what producers send, and the window of zstd's levels up to 19.
+	usualBytes = 8 << 20
+)
+
+var errTooLarge = errors.New("too large")
+
+// A lane bounds the memory of the batches that are unpacked at once. Each starts
+// in the lane for usual ones. One that outgrows it starts again in the other, alone.
+type lane struct {
+	maxBytes int
+	// reserveBytes spares a large buffer the copies of growing.
+	reserveBytes          int
+	places                chan struct{}
+	buffers, zstdDecoders sync.Pool
+}
+
+// A place is one in a lane. The zero place is that of a batch that was not compressed.
+type place struct {
+	lane   *lane
+	buffer *[]byte
+}
+
+func (p place) release() {
+	if p.lane != nil {
+		p.lane.buffers.Put(p.buffer)
+		<-p.lane.places
+	}
+}
+
+// records returns b's records uncompressed, and their place, to be released
+// before anything else is unpacked.
+func (c *Codecs) records(b Batch) ([]byte, place, error) {
+	if b.Codec() == None {
+		return b[HeaderSize:], place{}, nil
+	}
+	c.lanesOnce.Do(func() {
+		c.lanes[0] = lane{maxBytes: usualBytes, places: make(chan struct{}, runtime.GOMAXPROCS(0))}
+		c.lanes[1] = lane{maxBytes: MaxDecompressedBytes, reserveBytes: MaxDecompressedBytes + 1<<20, places: make(chan struct{}, 1)}
+	})
+	for i := range c.lanes {
+		l := &c.lanes[i]
+		l.places <- struct{}{}
+		p := place{l, take(&l.buffers, func() *[]byte { return new(make([]byte, 0, l.reserveBytes)) })}
+		data, err := c.decompress(l, b.Codec(), (*p.buffer)[:0], b[HeaderSize:])
+		if cap(data) > cap(*p.buffer) {
+			*p.buffer = data
+		}
+		if err == nil {
+			return data, p, nil
+		}
+		if p.release(); !errors.Is(err, errTooLarge) && !errors.Is(err, zstd.ErrDecoderSizeExceeded) && (i > 0 || !errors.Is(err, zstd.ErrWindowSizeExceeded)) {
+			return nil, place{}, protocol.Errorf(kerr.InvalidRecord, "the batch is not valid %s: %w", b.Codec(), err)
+		}
+	}
+	return nil, place{}, protocol.Errorf(kerr.MessageTooLarge, "the batch decompresses to more than %d bytes: send smaller batches", MaxDecompressedBytes)
+}
+
+func (c *Codecs) decompress(l *lane, codec Codec, dst, src []byte) ([]byte, error) {
+	switch codec {
+	case Gzip:
+		r := take(&c.gzipReaders, func() *gzip.Reader { return new(gzip.Reader) })
+		defer c.gzipReaders.Put(r)
+		if err := r.Reset(bytes.NewReader(src)); err != nil {
+			return nil, err
+		}
+		return readLimited(dst, r, l.maxBytes)
+	case Snappy:
+		return decodeSnappy(dst, src, l.maxBytes)
+	case LZ4:
+		// Java consumers cannot read a frame whose blocks refer to one another.
+		const atFlags, independentBlocks = 4, 0x20
+		if len(src) <= atFlags || src[atFlags]&independentBlocks == 0 {
+			return nil, errors.New("the frame's blocks must be independent")
+		}
+		r := take(&c.lz4Readers, func() *lz4.Reader { return lz4.NewReader(nil) })
+		defer c.lz4Readers.Put(r)
+		r.Reset(bytes.NewReader(src))
+		return readLimited(dst, r, l.maxBytes)
+	case Zstd:
+		d := take(&l.zstdDecoders, func() *zstd.Decoder {
+			d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(l.maxBytes))) // both are valid
+			return d
+		})
+		defer l.zstdDecoders.Put(d)
+		return d.DecodeAll(src, dst)
+	default:
+		return nil, errors.New("no such codec exists")
+	}
+}
+
+func readLimited(dst []byte, r io.Reader, maxBytes int) ([]byte, error) {
+	buffer := bytes.NewBuffer(dst)
+	n, err := buffer.ReadFrom(io.LimitReader(r, int64(maxBytes)+1))
+	if n > int64(maxBytes) {
+		err = errTooLarge
+	}
+	return buffer.Bytes(), err
+}
