@@ -11,6 +11,7 @@ import (
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/controller/quorum"
 )
 
@@ -38,8 +39,9 @@ func StartOttla(ctx context.Context, brokers int, log io.Writer) (*Target, error
 	if c.brokers, err = broker.StartCluster(ctx, cfg, brokers, c.options); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(cfg.DataDir))
 	}
-	stop := func() error { return errors.Join(broker.HaltAll(c.brokers), os.RemoveAll(cfg.DataDir)) }
-	target := check.Target{Bootstrap: c.brokers[0].Addresses()[0].Advertised, Brokers: brokers, Broker: scenarios.Ottla, Nodes: c}
+	twin := secured.Ottla(log)
+	stop := func() error { return errors.Join(twin.Close(), broker.HaltAll(c.brokers), os.RemoveAll(cfg.DataDir)) }
+	target := check.Target{Bootstrap: c.brokers[0].Addresses()[0].Advertised, Brokers: brokers, Broker: scenarios.Ottla, Nodes: c, Secured: twin}
 	return &Target{target, sized("Ottla", brokers), stop}, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/session"
 	"github.com/ottla/ottla/testing/reference"
 )
@@ -54,8 +55,9 @@ func StartKafka(ctx context.Context, brokers int) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	target := check.Target{Bootstrap: cluster.Addresses()[0], Brokers: brokers, Broker: scenarios.Kafka, Nodes: cluster}
-	return &Target{target, sized("Apache Kafka "+reference.Version, brokers), cluster.Close}, nil
+	target := check.Target{Bootstrap: cluster.Addresses()[0], Brokers: brokers, Broker: scenarios.Kafka, Nodes: cluster, Secured: secured.Kafka()}
+	stop := func() error { return errors.Join(cluster.Close(), target.Secured.Close()) }
+	return &Target{target, sized("Apache Kafka "+reference.Version, brokers), stop}, nil
 }
 
 func sized(name string, brokers int) string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ottla/ottla/compat/clients"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/secured"
 )
 
 // A Target is the cluster under test.
@@ -21,6 +22,8 @@ type Target struct {
 	Broker scenarios.Broker
 	// Nodes is nil for somebody's own.
 	Nodes clients.Nodes
+	// Secured is a single broker of the same make, and nil for somebody's own.
+	Secured *secured.Twin
 }
 
 // A Check passes if Run returns nil. It is "not run" if the error is a

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +39,7 @@ type Cluster struct {
 	kafka *Kafka
 	dir   string
 	nodes []*node
+	flags []string
 
 	spawned time.Time
 }
@@ -61,7 +63,7 @@ func (k *Kafka) StartIn(ctx context.Context, parent string, nodes int, settings 
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{kafka: k, dir: dir}
+	c := &Cluster{kafka: k, dir: dir, flags: jvmFlags(settings)}
 	if err = c.format(ctx, nodes, settings); err == nil {
 		err = c.startAll(ctx)
 	}
@@ -69,6 +71,20 @@ func (k *Kafka) StartIn(ctx context.Context, parent string, nodes int, settings 
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
+}
+
+// jvmFlags lets Kafka read the URLs of OAUTHBEARER that its settings name.
+func jvmFlags(settings map[string]string) []string {
+	var urls []string
+	for key, value := range settings {
+		if strings.HasSuffix(key, ".endpoint.url") {
+			urls = append(urls, value)
+		}
+	}
+	if urls == nil {
+		return brokerFlags
+	}
+	return append(slices.Clone(brokerFlags), "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls="+strings.Join(urls, ","))
 }
 
 // FreeAddresses returns distinct loopback addresses that nothing listens on now.
@@ -152,7 +168,7 @@ func (c *Cluster) spawn(ctx context.Context, n *node) error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	command := c.kafka.jars.java(context.WithoutCancel(ctx), brokerFlags, "kafka.Kafka", []string{n.file})
+	command := c.kafka.jars.java(context.WithoutCancel(ctx), c.flags, "kafka.Kafka", []string{n.file})
 	command.Stdout, command.Stderr = log, log
 	if err := command.Start(); err != nil {
 		return err
