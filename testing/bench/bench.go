@@ -59,7 +59,7 @@ func loads() []load {
 	return []load{
 		startLoad(), burstLoad(), bulkLoad(), requestsLoad(), codecsLoad(), latencyLoad(), recordsLoad(), toolsLoad(),
 		transactionsLoad("transactions", 1), transactionsLoad("replicated-transactions", clusterSize), replicasLoad(),
-		compactionLoad(), longLogLoad(), partitionsLoad(), connectionsLoad(),
+		tlsLoad(), aclsLoad(), compactionLoad(), longLogLoad(), partitionsLoad(), connectionsLoad(),
 	}
 }
 
@@ -74,7 +74,7 @@ func LoadNames() (names []string) {
 func (c *Config) chosen() (chosen []load) {
 	for _, l := range loads() {
 		if c.Bootstrap != nil {
-			if l.brokers != 1 || l.prepare != nil {
+			if l.brokers != 1 || l.prepare != nil || l.name == "acls" {
 				continue
 			}
 			l.contenders = []*contender{ottlaUnsynced, ottla, other}

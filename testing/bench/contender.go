@@ -41,6 +41,9 @@ func startOttla(flags ...string) starter {
 	return func(ctx context.Context, c *Config, brokers int, settings map[string]string) (cluster, error) {
 		command := append([]string{c.Ottla, "serve"}, flags...)
 		for name, value := range settings {
+			if name == "listeners" { // beside the one that --listen moves, as for Kafka
+				value = "PLAINTEXT://127.0.0.1:0," + value
+			}
 			command = append(command, "--override", name+"="+value)
 		}
 		return c.startProcesses(ctx, brokers, func(id int32, addresses []string, dir string) []string {

@@ -3,8 +3,10 @@ package bench
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -39,9 +41,12 @@ func newBatch(count, size int) batch.Batch {
 
 // connect runs do on a connection, which closes if the context ends.
 func connect(ctx context.Context, address string, do func(*wire.Conn) error) error {
+	address, secured := strings.CutPrefix(address, tlsScheme)
 	conn, err := wire.Dial(ctx, address, "bench")
 	if err != nil {
 		return err
+	} else if secured { // by a certificate that the load has just made
+		conn = wire.Over(tls.Client(conn.Conn, &tls.Config{InsecureSkipVerify: true}), "bench")
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	defer func() { _ = conn.Close() }()

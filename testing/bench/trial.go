@@ -54,7 +54,7 @@ func (t *trial) warmUp(ctx context.Context, l load) error {
 			return err
 		}
 	}
-	if !t.who.warms || l.brokers == 0 {
+	if !t.who.warms || t.cluster == nil {
 		return t.once(ctx, l.run)
 	}
 	for until := time.Now().Add(t.config.WarmUp); ; {
@@ -142,7 +142,9 @@ type topic struct {
 	leaders []string
 }
 
-func newName() string { return "ottla-bench-" + rand.Text()[:8] }
+const namePrefix = "ottla-bench-"
+
+func newName() string { return namePrefix + rand.Text()[:8] }
 
 // newTopic makes a topic with a replica on each broker, for the current run.
 func (t *trial) newTopic(ctx context.Context, partitions int, configs map[string]*string) (topic, error) {
