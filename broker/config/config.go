@@ -10,10 +10,7 @@
 // concurrent use.
 package config
 
-import (
-	"errors"
-	"time"
-)
+import "time"
 
 // Config is what one broker runs with. No duration exceeds a century, so any
 // of them can be added to the current time.
@@ -94,13 +91,14 @@ func load(settings []Setting, shortcuts Shortcuts) (*Config, error) {
 	if shortcuts.TLS && cluster != nil && (len(cluster.Voters) > 1 || !cluster.IsBroker || !cluster.IsController) {
 		l.refuse(votersKey, "names other processes, which would not trust the authority that --tls makes; give each node ssl.keystore.location instead")
 	}
-	security, limits := l.security(bound, cluster), l.limits(bound)
+	security, noLogin := l.security(bound, cluster)
+	limits := l.limits(bound)
 	if err := l.err(); err != nil {
 		return nil, err
 	}
 	c := newConfig(l.values)
 	c.Listeners, c.Cluster, c.DataDir, c.Warnings = listeners, cluster, dataDir, l.warnings
-	c.Security, c.Limits, c.noLogin = security, limits, errors.Join(l.loginMistakes...)
+	c.Security, c.Limits, c.noLogin = security, limits, noLogin
 	return c, nil
 }
 

@@ -48,7 +48,7 @@ func TestDefaults(t *testing.T) {
 		OffsetsTopicPartitions: 50, OffsetsTopicSegmentBytes: 100 << 20,
 		GroupMinSessionTimeout: 6 * time.Second, GroupMaxSessionTimeout: 30 * time.Minute,
 		OffsetsRetention: 7 * 24 * time.Hour, OffsetsRetentionCheckInterval: 10 * time.Minute, OffsetsCommitTimeout: 5 * time.Second,
-		GroupMaxSize: 1<<31 - 1, OffsetMetadataMaxBytes: 4096,
+		GroupMaxSize: 10_000, OffsetMetadataMaxBytes: 4096,
 		Cleaner: Cleaner{Enable: true, Backoff: 15 * time.Second, BufferBytes: 24 << 20, MaxBytesPerSecond: math.MaxFloat64},
 		Transactions: Transactions{
 			MaxTimeout: 15 * time.Minute, TimeoutCheckInterval: 10 * time.Second, IDExpiration: 7 * 24 * time.Hour,
@@ -57,8 +57,9 @@ func TestDefaults(t *testing.T) {
 		MaxRequestBytes: 100 << 20, FetchMaxBytes: 55 << 20, FetchSessionSlots: 1000,
 		ConnectionsMaxIdle: 10 * time.Minute, RetentionCheckInterval: 5 * time.Minute, ProducerIDExpiration: 24 * time.Hour,
 		VerifyTransactions: true,
+		Security:           Security{Listeners: map[string]ListenerSecurity{"PLAINTEXT": {}}, InterBrokerListener: "PLAINTEXT", FailedLoginDelay: 100 * time.Millisecond},
 	}
-	if diff := cmp.Diff(want, mustLoad(t, ""), cmpopts.IgnoreUnexported(Config{})); diff != "" {
+	if diff := cmp.Diff(want, mustLoad(t, ""), cmpopts.IgnoreUnexported(Config{}), cmpopts.IgnoreTypes(Limits{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -153,7 +154,7 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 		{"listeners=PLAINTEXT://:65536", "0 to 65535"},
 		{"listeners=PLAINTEXT://:1,plaintext://:2", "names PLAINTEXT twice"},
 		{"listeners=PLAINTEXT://a:1,B://b:1|" + mapped, "both use port 1"},
-		{"listeners=PLAINTEXT://:1,X://:2", "add X:PLAINTEXT"},
+		{"listeners=PLAINTEXT://:1,X://:2", "such as X:PLAINTEXT"},
 		{"listeners=C://:1|controller.listener.names=C", "no listener for clients"},
 		{"listeners=PLAINTEXT://0.0.0.0:1", "listeners (test): PLAINTEXT would be advertised as 0.0.0.0"},
 		{"advertised.listeners=PLAINTEXT://[::]:1", "advertised.listeners (test): PLAINTEXT would be advertised as ::"},
@@ -164,15 +165,11 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 		{"inter.broker.listener.name=PLAINTEXT|security.inter.broker.protocol=PLAINTEXT", "together"},
 		{"listener.security.protocol.map=PLAINTEXT:TCP", "must be NAME:PROTOCOL"},
 
-		{"listeners=PLAINTEXT://:1,TLS://:2|" + mapped, "TLS uses SSL"},
-		{"listeners=PLAINTEXT://:1,TLS://:2|controller.listener.names=TLS|" + mapped, "TLS uses SSL"},
-		{"listener.security.protocol.map=PLAINTEXT:SASL_PLAINTEXT", "PLAINTEXT uses SASL_PLAINTEXT"},
-		{"security.inter.broker.protocol=SSL", "no TLS or SASL"},
-		{"authorizer.class.name=kafka.security.authorizer.AclAuthorizer", "no ACLs"},
-		{"ssl.keystore.password=hunter2", "no TLS"},
-		{"listener.name.b.ssl.client.auth=required", "no TLS"},
-		{`listener.name.b.plain.sasl.jaas.config=M required user_a="hunter2";`, "no SASL"},
-		{"principal.builder.class=com.example.Builder", "no principal builders"},
+		{"listeners=PLAINTEXT://:1,TLS://:2|" + mapped, "ssl.keystore.location: must be set, as the listener TLS uses TLS"},
+		{"listeners=PLAINTEXT://:1,TLS://:2|controller.listener.names=TLS|controller.quorum.voters=1@a:2|" + mapped, "the listener TLS uses TLS"},
+		{"listener.security.protocol.map=PLAINTEXT:SASL_PLAINTEXT", `sasl.enabled.mechanisms: "GSSAPI" is not supported`},
+		{"security.inter.broker.protocol=SSL", "no advertised listener is named SSL"},
+		{"principal.builder.class=com.example.Builder", "loads no Java classes"},
 		{"create.topic.policy.class.name=com.example.Policy", "no policy classes"},
 	} {
 		_, err := Load(settings(test.settings))
@@ -185,7 +182,7 @@ func TestEachMistakeIsReportedOnce(t *testing.T) {
 }
 
 func TestMistakesAreReportedTogether(t *testing.T) {
-	_, err := Load(settings("num.partitions=x|super.users=User:a|process.roles=controller|advertised.listeners=PLAINTEXT://0.0.0.0:1"))
+	_, err := Load(settings("num.partitions=x|authorizer.class.name=Mine|process.roles=controller|advertised.listeners=PLAINTEXT://0.0.0.0:1"))
 	if err == nil {
 		t.Fatal("accepted")
 	}
@@ -193,18 +190,18 @@ func TestMistakesAreReportedTogether(t *testing.T) {
 	for line := range strings.Lines(err.Error()) {
 		keys = append(keys, strings.Fields(line)[0])
 	}
-	if diff := cmp.Diff([]string{"num.partitions", "super.users", "process.roles", "advertised.listeners"}, keys); diff != "" {
+	if diff := cmp.Diff([]string{"num.partitions", "authorizer.class.name", "process.roles", "advertised.listeners"}, keys); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestWarnings(t *testing.T) {
-	c := mustLoad(t, "db.password=hunter2|a\nb=1|retention.ms=1|max.connections=5|log.dirs=a, b|log.dir=c|ssl.client.auth=none|ssl.endpoint.identification.algorithm=|num.io.threads=2")
+	c := mustLoad(t, "db.password=hunter2|a\nb=1|retention.ms=1|metadata.log.dir=m|log.dirs=a, b|log.dir=c|ssl.client.auth=none|ssl.endpoint.identification.algorithm=|num.io.threads=2")
 	want := []string{
 		"db.password (test): unknown setting, ignored",
 		`"a\nb" (test): unknown setting, ignored`,
 		"retention.ms (test): is a topic setting, and ignored here; the broker's default for it is log.retention.ms",
-		"max.connections (test): has no effect in Ottla",
+		"metadata.log.dir (test): has no effect in Ottla",
 		`log.dirs (test): Ottla keeps its data in one directory, and uses only "a"`,
 	}
 	if diff := cmp.Diff(want, c.Warnings); diff != "" || c.DataDir != "a" {

@@ -36,7 +36,7 @@ func TestListenMovesTheFirstClientListener(t *testing.T) {
 
 func TestListenDoesNotDowngradeASecuredListener(t *testing.T) {
 	_, err := Flags{File: writeFile(t, "listeners=SSL://:9093"), Listen: "localhost:0"}.Load()
-	if err == nil || !strings.Contains(err.Error(), "SSL uses SSL") {
+	if err == nil || !strings.Contains(err.Error(), "the listener SSL uses TLS") {
 		t.Errorf("got %v", err)
 	}
 }

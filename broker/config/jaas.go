@@ -49,7 +49,7 @@ func (s scope) loginModules(mechanism string) (source string, modules []jaas.Mod
 		}
 		return source, []jaas.Module{m}, nil
 	}
-	path := s.values.text(JAASFileKey)
+	path := s.text(JAASFileKey)
 	if path == "" {
 		return JAASFileKey, nil, nil
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -24,15 +25,16 @@ type loader struct {
 	// clientProtocol is security.protocol, which people give brokers by mistake.
 	clientProtocol string
 	hasProviders   bool
-	loginMistakes  []error // see Config.Split
 }
 
 func newLoader(settings []Setting) *loader {
 	l := &loader{values: values{}, origins: map[string]string{}, refused: map[string]bool{}, read: map[string]bool{}}
 	settings = winners(settings)
-	l.hasProviders = slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == "config.providers" && s.Value != "" })
 	for _, s := range settings {
 		l.origins[s.Key] = s.Origin
+	}
+	l.hasProviders = slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == "config.providers" && s.Value != "" })
+	for _, s := range l.withoutStrayLines(settings) {
 		l.add(s.Key, s.Value)
 	}
 	return l
@@ -76,6 +78,10 @@ func (l *loader) add(key, written string) {
 		return
 	case d.kind == secret:
 		l.values.set(key, written)
+		return
+	}
+	if err := checkNoSecret(d, written); err != nil {
+		l.refuse(key, "%v", err)
 		return
 	}
 	text, err := d.parse(written)
@@ -134,6 +140,15 @@ func (l *loader) message(key, format string, args ...any) string {
 }
 
 func (l *loader) err() error { return errors.Join(l.mistakes...) }
+
+// setAside returns the mistakes that read finds, and does not count them.
+func (l *loader) setAside(read func()) error {
+	refused, mistakes := maps.Clone(l.refused), l.mistakes
+	defer func() { l.refused, l.mistakes = refused, mistakes }()
+	l.mistakes = nil
+	read()
+	return l.err()
+}
 
 // anyRefused lets a check across settings stay quiet about the defaults that
 // took the place of refused values.

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -74,34 +73,64 @@ func (s scope) protocol() (tls, sasl bool) {
 	return s.shortcuts.TLS || strings.HasSuffix(name, "SSL"), len(s.shortcuts.Users) > 0 || strings.HasPrefix(name, "SASL")
 }
 
-func (l *loader) security(bound []string, cluster *Cluster) Security {
-	v := l.values
-	security := Security{
-		Listeners: map[string]ListenerSecurity{}, InterBrokerListener: v.interBrokerListener(),
+// security also returns why a node that runs alone could not log in to others,
+// which matters only if it is split into several.
+func (l *loader) security(bound []string, cluster *Cluster) (security Security, noLogin error) {
+	v, brokers, controllers := l.values, l.values.interBrokerListener(), l.controllersListener(cluster)
+	security = Security{
+		Listeners: map[string]ListenerSecurity{}, InterBrokerListener: brokers,
 		FailedLoginDelay: v.duration("connection.failed.authentication.delay.ms"), Authorizer: l.authorizer(),
 	}
-	controllers := cmp.Or(append(splitList(strings.ToUpper(v.text("controller.listener.names"))), security.InterBrokerListener)...)
-	if cluster != nil && cluster.ControllerListener != nil {
-		controllers = cluster.ControllerListener.Name
-	}
 	for _, name := range bound {
-		security.Listeners[name] = l.scope(name).listenerSecurity(name == security.InterBrokerListener || name == controllers)
+		security.Listeners[name] = l.scope(name).listenerSecurity(name == brokers || name == controllers)
 	}
 	const brokersMechanism, controllersMechanism = "sasl.mechanism.inter.broker.protocol", "sasl.mechanism.controller.protocol"
-	if cluster != nil {
-		security.ToControllers = l.scope(controllers).login(v.firstGiven(controllersMechanism, brokersMechanism), security.Listeners[controllers])
-	}
-	// A node that runs alone may yet be split into several, so its login's faults wait for that.
-	alone := *l
+	toBrokers := func() { security.ToBrokers = l.scope(brokers).login(brokersMechanism, security.Listeners[brokers]) }
 	if cluster == nil {
-		alone.refused, alone.mistakes = maps.Clone(l.refused), nil
-		security.ToBrokers = alone.scope(security.InterBrokerListener).login(brokersMechanism, security.Listeners[security.InterBrokerListener])
-		l.loginMistakes = alone.mistakes
+		noLogin = l.setAside(toBrokers)
 	} else {
-		security.ToBrokers = l.scope(security.InterBrokerListener).login(brokersMechanism, security.Listeners[security.InterBrokerListener])
+		toBrokers()
+		security.ToControllers = l.scope(controllers).login(v.firstGiven(controllersMechanism, brokersMechanism), security.Listeners[controllers])
+		l.checkOthersListeners(security, controllers)
 	}
 	l.checkUnread(security)
-	return security
+	return security, noLogin
+}
+
+// controllersListener names the one that voters are reached on.
+func (l *loader) controllersListener(cluster *Cluster) string {
+	if cluster != nil && cluster.ControllerListener != nil {
+		return cluster.ControllerListener.Name
+	}
+	if names := l.values.list("controller.listener.names"); len(names) > 0 {
+		return strings.ToUpper(names[0])
+	}
+	return l.values.interBrokerListener()
+}
+
+// checkOthersListeners keeps a secured node from calling in plaintext on a
+// listener that it does not bind, just because no setting says otherwise.
+func (l *loader) checkOthersListeners(security Security, controllers string) {
+	const protocolMap, brokersKey = "listener.security.protocol.map", "inter.broker.listener.name"
+	if !security.anyListener(func(s ListenerSecurity) bool { return s.Protocol() != plaintext }) || l.anyRefused(protocolMap, "listeners") {
+		return
+	}
+	unbound := func(name string) bool { _, bound := security.Listeners[name]; return !bound }
+	others := []string{controllers}
+	if l.values.has(brokersKey) || l.values.has("security.inter.broker.protocol") {
+		others = distinct(append(others, security.InterBrokerListener))
+	} else if unbound(security.InterBrokerListener) && security.ToBrokers == (Login{}) {
+		l.warn(brokersKey, "is unset, so this controller calls brokers in plaintext; if their listener is secured, name it here as they do")
+	}
+	for _, name := range others {
+		if tls, sasl := l.scope(name).protocol(); unbound(name) && l.protocols[name] == "" && !tls && !sasl {
+			l.refuse(protocolMap, "gives no protocol for other nodes' listener %s; add the one that they have", name)
+		}
+	}
+}
+
+func (s Security) anyListener(is func(ListenerSecurity) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.Listeners)), is)
 }
 
 func (s scope) listenerSecurity(forNodes bool) (security ListenerSecurity) {
@@ -138,7 +167,7 @@ func (l *loader) authorizer() *Authorizer {
 func (l *loader) checkUnread(security Security) {
 	for _, key := range slices.Sorted(maps.Keys(l.values)) {
 		d := definitionOf(key)
-		guards := slices.Contains([]string{"ssl.keystore.location", "ssl.keystore.key", "ssl.client.auth", "sasl.jaas.config"}, d.name)
+		guards := slices.Contains([]string{"ssl.keystore.location", "ssl.keystore.key", "ssl.client.auth", "sasl.jaas.config", JAASFileKey}, d.name)
 		switch {
 		case !guards || l.read[key] || l.values.text(key) == d.def:
 		case key == "sasl.jaas.config":
@@ -148,8 +177,7 @@ func (l *loader) checkUnread(security Security) {
 		}
 	}
 	wanted := strings.ToUpper(l.clientProtocol)
-	if wanted != "" && wanted != plaintext && !slices.ContainsFunc(slices.Collect(maps.Values(security.Listeners)),
-		func(s ListenerSecurity) bool { return s.Protocol() == wanted }) {
+	if wanted != "" && wanted != plaintext && !security.anyListener(func(s ListenerSecurity) bool { return s.Protocol() == wanted }) {
 		l.refuse("security.protocol", "is a client's setting, and no listener has that protocol; give one in listeners, such as SSL://:9093")
 	}
 }

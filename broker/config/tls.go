@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ottla/ottla/broker/internal/keystore"
 )
@@ -47,7 +48,7 @@ func (s scope) tls(bound, sasl bool) *TLS {
 		t.Certificate = s.keyStore()
 	case s.shortcuts.TLS:
 		t.Local = true
-	case bound:
+	case bound && !s.anyRefused(s.key("ssl.keystore.key")):
 		s.blame("ssl.keystore.location", "must be set, as the listener %s uses TLS; name a PEM, PKCS12 or JKS file, or start with --tls", s.listener)
 	}
 	if !sasl || s.values.has(listenerPrefix(s.listener)+"ssl.client.auth") { // KIP-684
@@ -97,6 +98,10 @@ func (s scope) keyStore() (identity tls.Certificate) {
 		identity, err = store.Identity()
 		return err
 	})
+	if leaf := identity.Leaf; leaf != nil && time.Now().After(leaf.NotAfter) {
+		s.warn(s.values.firstGiven(s.key("ssl.keystore.key"), s.key("ssl.keystore.location")),
+			"the certificate of the listener %s expired on %s, so clients will refuse it", s.listener, leaf.NotAfter.Format(time.DateOnly))
+	}
 	return identity
 }
 

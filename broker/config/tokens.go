@@ -50,8 +50,8 @@ func (s scope) tokens(options map[string]string) *Tokens {
 			"for Kafka's unsecured tokens, give its JAAS entry unsecuredLoginStringClaim_sub instead", s.listener)
 		return t
 	}
-	for claim, unset := range map[string]bool{"audience": t.Audience == nil, "issuer": t.Issuer == ""} {
-		if waiver := "sasl.oauthbearer.allow.unverified." + claim; unset && s.text(waiver) != "true" {
+	for _, claim := range []string{"audience", "issuer"} {
+		if waiver := "sasl.oauthbearer.allow.unverified." + claim; s.text("sasl.oauthbearer.expected."+claim) == "" && s.text(waiver) != "true" {
 			s.blame("sasl.oauthbearer.expected."+claim, "must be set, or a token with any %s would be taken; to allow that, set %s=true", claim, waiver)
 		}
 	}
@@ -60,9 +60,13 @@ func (s scope) tokens(options map[string]string) *Tokens {
 
 // tokenLogin returns the names of the options that it looked for.
 func (s scope) tokenLogin(login *Login, options map[string]string) (needs string) {
-	if login.TokenURL = s.text("sasl.oauthbearer.token.endpoint.url"); login.TokenURL == "" {
+	const key = "sasl.oauthbearer.token.endpoint.url"
+	if login.TokenURL = s.text(key); login.TokenURL == "" {
 		login.User = options["unsecuredLoginStringClaim_sub"]
 		return "clientId and clientSecret with sasl.oauthbearer.token.endpoint.url, or unsecuredLoginStringClaim_sub,"
+	}
+	if endpoint, err := url.Parse(login.TokenURL); err != nil || endpoint.Scheme != "https" && endpoint.Scheme != "http" {
+		s.blame(key, "must be an https: or http: URL")
 	}
 	login.User = cmp.Or(s.text("sasl.oauthbearer.client.credentials.client.id"), options["clientId"])
 	login.Password = cmp.Or(s.text("sasl.oauthbearer.client.credentials.client.secret"), options["clientSecret"])
