@@ -82,6 +82,8 @@ func TestEveryAdvertisedVersionIsAnswered(t *testing.T) {
 			req := api.Key.Request()
 			if api.Key == kmsg.Produce {
 				req = wire.Produce("t", 0, 1, batchOf("v"))
+			} else if api.Key == kmsg.DescribeACLs { // an empty one is refused, as on Kafka
+				req = wire.Filled(api.Key, version, 1)
 			}
 			req.SetVersion(version)
 			must(0, conn.Send(req))

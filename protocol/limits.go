@@ -17,6 +17,8 @@ const (
 	maxEchoBytes = 32 << 20
 	// ElementBytes is about the most that one element takes, with its answer.
 	ElementBytes = 512
+	// bytesPerInnerTag is how much of a tag's value can decode to ElementBytes.
+	bytesPerInnerTag = 16
 	// unmeasuredBytes is the size up to which no frame can do harm.
 	unmeasuredBytes = 4096
 )
@@ -25,13 +27,15 @@ const (
 // stored records, must write it with. Kafka refuses it on arrival too.
 var errLongString = fmt.Errorf("a string is longer than %d bytes", math.MaxInt16)
 
-// skipTags passes over a tag section and returns the number of its tags.
+var errCutShort = errors.New("it is cut short")
+
+// skipTags passes over a tag section and returns the elements that it counts as.
+// A tag's value may be a struct with tags of its own, so its bytes count too.
 func skipTags(r *kbin.Reader) int {
 	tags := 0
 	for n := r.Uvarint(); n > 0 && r.Ok(); n-- {
 		r.Uvarint()
-		r.Span(int(r.Uvarint()))
-		tags++
+		tags += 1 + len(r.Span(int(r.Uvarint())))/bytesPerInnerTag
 	}
 	return tags
 }
@@ -99,7 +103,7 @@ func measure(layout *field, flexible bool, body []byte) (int, error) {
 	case m.echoBytes > maxEchoBytes:
 		return 0, fmt.Errorf("its names, counted once for each element below them, have more than %d bytes", maxEchoBytes)
 	case !m.Ok():
-		return 0, errors.New("it is cut short")
+		return 0, errCutShort
 	case m.longString:
 		return 0, errLongString
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/protocol"
+	"github.com/ottla/ottla/testing/wire"
 )
 
 func frameOf(req kmsg.Request, version int16) []byte {
@@ -46,11 +47,7 @@ func TestEveryServedVersionParsesAndNoOther(t *testing.T) {
 			t.Errorf("kmsg lacks %s v%d", api.Key.Name(), api.Max)
 		}
 		for version := api.Min - 1; version <= api.Max+1; version++ {
-			body := api.Key.Request()
-			if api.Key == kmsg.Produce {
-				body = produceWith("t", 2)
-			}
-			req, err := parse(frameOf(body, version))
+			req, err := parse(frameOf(wire.Filled(api.Key, version, 2), version))
 			if want := api.Serves(version) || api.Key == kmsg.ApiVersions; (err == nil) != want {
 				t.Errorf("%s v%d: %v", api.Key.Name(), version, err)
 			} else if want && (req.CorrelationID != 77 || string(req.ClientID) != "me" || req.Body.GetVersion() != version) {
@@ -72,6 +69,11 @@ func TestRefusedRequests(t *testing.T) {
 	join.Protocols[0].Name = long
 	big := kmsg.NewPtrListGroupsRequest()
 	big.StatesFilter = make([]string, 300_000)
+	tagged := kmsg.NewPtrFetchRequest()
+	tagged.ReplicaState.ID = 1
+	for key := range uint32(500_000) {
+		tagged.ReplicaState.UnknownTags.Set(key, nil)
+	}
 	short := frameOf(produceWith("t", 1), 3)
 	short = short[:len(short)-1]
 	binary.BigEndian.PutUint32(short, uint32(len(short)-4))
@@ -87,6 +89,9 @@ func TestRefusedRequests(t *testing.T) {
 		{frameOf(produceWith("t", 100_001), 9), "more than 100000"},
 		{frameOf(big, 4), "exceeds its limit"},
 		{short, "cut short"},
+		{frameOf(tagged, 15), "more than 100000"},
+		{frameOf(produceWith(long, 2000), 9), "counted once for each element"},
+		{frameOf(kmsg.NewPtrDescribeACLsRequest(), 1), "UNKNOWN"},
 	} {
 		if _, err := parse(test.frame); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want %q", err, test.want)

@@ -95,8 +95,8 @@ func decodeBody(body kmsg.Request, src []byte, reserve func(bytes int) error) er
 			return err
 		}
 	}
-	if err := body.ReadFrom(src); err != nil {
-		return err
+	if body.ReadFrom(src) != nil { // kmsg has no other complaint
+		return errCutShort
 	}
 	if fetch, ok := body.(*kmsg.FetchRequest); ok && hasLaterTag(fetch) {
 		return errors.New("it has a tagged field of a later version")

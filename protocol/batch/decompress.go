@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"weak"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -32,6 +33,22 @@ type lane struct {
 	reserveBytes          int
 	places                chan struct{}
 	buffers, zstdDecoders sync.Pool
+	// reserved stands in for the pool in a lane of one, which would keep a buffer for each CPU.
+	reserved weak.Pointer[[]byte]
+}
+
+// enter waits for a place.
+func (l *lane) enter() place {
+	l.places <- struct{}{}
+	if l.reserveBytes == 0 {
+		return place{l, take(&l.buffers, func() *[]byte { return new([]byte) })}
+	}
+	buffer := l.reserved.Value()
+	if buffer == nil {
+		buffer = new(make([]byte, 0, l.reserveBytes))
+		l.reserved = weak.Make(buffer)
+	}
+	return place{l, buffer}
 }
 
 // A place is one in a lane. The zero place is that of a batch that was not compressed.
@@ -41,10 +58,13 @@ type place struct {
 }
 
 func (p place) release() {
-	if p.lane != nil {
-		p.lane.buffers.Put(p.buffer)
-		<-p.lane.places
+	if p.lane == nil {
+		return
 	}
+	if p.lane.reserveBytes == 0 {
+		p.lane.buffers.Put(p.buffer)
+	}
+	<-p.lane.places
 }
 
 // records returns b's records uncompressed, and their place, to be released
@@ -59,8 +79,7 @@ func (c *Codecs) records(b Batch) ([]byte, place, error) {
 	})
 	for i := range c.lanes {
 		l := &c.lanes[i]
-		l.places <- struct{}{}
-		p := place{l, take(&l.buffers, func() *[]byte { return new(make([]byte, 0, l.reserveBytes)) })}
+		p := l.enter()
 		data, err := c.decompress(l, b.Codec(), (*p.buffer)[:0], b[HeaderSize:])
 		if cap(data) > cap(*p.buffer) {
 			*p.buffer = data

@@ -42,6 +42,9 @@ type connection struct {
 	touchedAt atomic.Int64
 	// hurried means that the read deadline is the one for a request that has begun.
 	hurried bool
+	// polling is the context of fetches, until endPoll has cut one short.
+	polling context.Context
+	endPoll *context.CancelFunc
 }
 
 func addressOf(socket net.Conn) netip.Addr {
@@ -148,6 +151,7 @@ func (c *connection) reserve(n int) error {
 func (c *connection) settle() {
 	c.release(c.taken)
 	c.taken = 0
+	c.endOverdraft()
 }
 
 func (c *connection) serveRequest() error {
@@ -213,5 +217,23 @@ func (c *connection) answer(api protocol.API, size int, isLogin bool) (correlati
 	if c.client.RequestBytes = size; c.client.ID != string(req.ClientID) {
 		c.client.ID = string(req.ClientID)
 	}
-	return req.CorrelationID, c.server.handler(c.ctx, c.client, req.Body), nil
+	return req.CorrelationID, c.handle(api.Key, req.Body), nil
+}
+
+// handle lets a fetch that waits for records be answered early, if others need its memory.
+func (c *connection) handle(key kmsg.Key, req kmsg.Request) Reply {
+	if key != kmsg.Fetch {
+		return c.server.handler(c.ctx, c.client, req)
+	}
+	if c.polling == nil || c.polling.Err() != nil {
+		c.renewPolling()
+	}
+	c.hasten.Store(c.endPoll)
+	defer c.hasten.Store(nil)
+	return c.server.handler(c.polling, c.client, req)
+}
+
+func (c *connection) renewPolling() {
+	ctx, cancel := context.WithCancel(c.ctx)
+	c.polling, c.endPoll = ctx, &cancel
 }

@@ -1,9 +1,8 @@
 package conn
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,50 +10,65 @@ import (
 )
 
 const (
-	// holdGrace is how long a connection may keep memory that others wait for.
-	holdGrace = time.Second
 	// uncountedBytes is what any connection may use without asking.
 	uncountedBytes = 16 << 10
+	// yieldPerByte is how long a waiting request lets smaller ones pass: a second for each MiB.
+	yieldPerByte = time.Microsecond
 )
-
-var errEvicted = errors.New("it held memory that others needed, with a request that it did not finish or a reply that it did not read; see queued.max.request.bytes")
 
 // A budget bounds the memory of all requests and replies under way.
 //
 // A request takes memory as its bytes arrive, so a promise costs nothing. That
-// could leave all of them half read, so one at a time may overdraw. Those that
-// wait go smallest first, and close whoever has held memory past the grace.
+// could leave all of them half read, so one at a time may overdraw. Large requests
+// have a line of their own and only half of the limit, so they never hold up the rest.
+// Whoever is first in a line closes the connections that sit on memory.
 //
 // A reply is counted once it exists. When such debts pass the ceiling, even the
 // smallest requests wait.
 type budget struct {
-	limit, ceiling int
-	used           atomic.Int64
+	ceiling int
+	used    atomic.Int64
 
-	mu        sync.Mutex
-	overdrawn *account
-	holders   map[*account]struct{}
-	waiters   []*waiter // by size, then by arrival
+	mu           sync.Mutex
+	usual, large line
+	holders      map[*account]struct{}
 }
 
-// An account is one connection's share. The budget's lock guards it.
+type line struct {
+	limit       int
+	overdrawn   *account
+	waiters     []*waiter // by when they are due
+	reclaimedAt time.Time
+}
+
+type waiter struct {
+	due  time.Time
+	turn chan struct{}
+}
+
+// An account is one connection's share.
 type account struct {
 	budget *budget
 	ctx    context.Context
 	evict  context.CancelCauseFunc
+	// hasten is set during a fetch, and ends its wait.
+	hasten           atomic.Pointer[context.CancelFunc]
+	reading, writing watch
+	// overdrew is for the connection's own goroutine, which alone takes.
+	overdrew bool
 
+	// The budget's lock guards the rest.
 	held    int
-	since   time.Time // of the last grant or progress
+	since   time.Time // when held last changed
 	waiting bool
 }
 
-type waiter struct {
-	size int // of the whole request
-	turn chan struct{}
-}
-
 func newBudget(limit, maxRequestBytes int) *budget {
-	return &budget{limit: limit, ceiling: limit + maxRequestBytes + limit/2, holders: map[*account]struct{}{}}
+	limit = min(limit, math.MaxInt/4) // so that no sum overflows
+	return &budget{
+		ceiling: limit + limit/2 + maxRequestBytes, usual: line{limit: limit}, large: line{limit: limit / 2},
+		holders: map[*account]struct{}{},
+	}
 }
 
 // admit waits while the budget is past its ceiling.
@@ -70,23 +84,35 @@ func (a *account) take(n, size int) error {
 	b := a.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if (len(b.waiters) == 0 || b.overdrawn == a) && a.grant(n) {
+	l := &b.usual
+	if size > l.limit/8 || b.large.overdrawn == a {
+		l = &b.large
+	}
+	if (len(l.waiters) == 0 || l.overdrawn == a) && a.grant(l, n, size) {
 		return nil
 	}
-	w := &waiter{size, make(chan struct{}, 1)}
-	at, _ := slices.BinarySearchFunc(b.waiters, size+1, func(w *waiter, size int) int { return cmp.Compare(w.size, size) })
-	b.waiters, a.waiting = slices.Insert(b.waiters, at, w), true
+	return a.await(l, n, size)
+}
+
+func (a *account) await(l *line, n, size int) error {
+	b, began := a.budget, time.Now()
+	w := &waiter{began.Add(time.Duration(size) * yieldPerByte), make(chan struct{}, 1)}
+	if a.held > 0 { // what is half done goes first, since that frees memory
+		w.due = began
+	}
+	at, _ := slices.BinarySearchFunc(l.waiters, w.due.Add(1), func(w *waiter, due time.Time) int { return w.due.Compare(due) })
+	l.waiters, a.waiting = slices.Insert(l.waiters, at, w), true
 	defer func() {
-		at := slices.Index(b.waiters, w)
-		b.waiters, a.waiting = slices.Delete(b.waiters, at, at+1), false
-		b.wakeFirst()
+		at := slices.Index(l.waiters, w)
+		l.waiters, a.waiting = slices.Delete(l.waiters, at, at+1), false
+		l.wakeFirst()
 	}()
 	// Each takes its own memory as it wakes, or all would pass on the same few bytes.
-	for b.waiters[0] != w || !a.grant(n) {
+	for l.waiters[0] != w || !a.grant(l, n, size) {
 		var recheck <-chan time.Time
-		if b.waiters[0] == w {
-			b.evictLaggards()
-			recheck = time.After(holdGrace / 10)
+		if l.waiters[0] == w {
+			b.reclaim(l, began)
+			recheck = time.After(reclaimInterval)
 		}
 		b.mu.Unlock()
 		select {
@@ -101,12 +127,17 @@ func (a *account) take(n, size int) error {
 	return nil
 }
 
-func (a *account) grant(n int) bool {
+func (a *account) grant(l *line, n, size int) bool {
 	b := a.budget
-	switch used := int(b.used.Load()); {
-	case used+n <= b.limit, b.overdrawn == a, n == 0 && used <= b.ceiling:
-	case b.overdrawn == nil && used <= b.ceiling:
-		b.overdrawn = a
+	used := int(b.used.Load())
+	counted := used
+	if other := b.large.overdrawn; other != nil && l == &b.usual {
+		counted -= other.held
+	}
+	switch {
+	case l.overdrawn == a, n == 0 && used <= b.ceiling, counted+n <= l.limit && used <= b.ceiling:
+	case l.overdrawn == nil && (used+size <= b.ceiling || used <= b.usual.limit):
+		l.overdrawn, a.overdrew = a, true
 	default:
 		return false
 	}
@@ -118,9 +149,7 @@ func (a *account) add(n int) {
 	b := a.budget
 	b.used.Add(int64(n))
 	if a.held += n; a.held == 0 {
-		if delete(b.holders, a); b.overdrawn == a {
-			b.overdrawn = nil
-		}
+		delete(b.holders, a)
 	} else {
 		b.holders[a], a.since = struct{}{}, time.Now()
 	}
@@ -135,40 +164,40 @@ func (a *account) owe(n int) {
 	}
 }
 
-// progress starts the grace again, for a long reply that the client is reading.
-func (a *account) progress() {
-	a.budget.mu.Lock()
-	defer a.budget.mu.Unlock()
-	a.since = time.Now()
-}
-
 func (a *account) release(n int) {
 	if n > 0 {
 		b := a.budget
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if a.add(-n); b.overdrawn == a && b.used.Load() <= int64(b.limit) {
-			b.overdrawn = nil
-		}
-		b.wakeFirst()
+		a.add(-n)
+		b.usual.wakeFirst()
+		b.large.wakeFirst()
 	}
 }
 
-func (b *budget) wakeFirst() {
-	if len(b.waiters) > 0 {
+// endOverdraft lets another overdraw. It must come before any wait for replication,
+// whose fetches may need to.
+func (a *account) endOverdraft() {
+	if !a.overdrew {
+		return
+	}
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	a.overdrew = false
+	for _, l := range [...]*line{&b.usual, &b.large} {
+		if l.overdrawn == a {
+			l.overdrawn = nil
+			l.wakeFirst()
+		}
+	}
+}
+
+func (l *line) wakeFirst() {
+	if len(l.waiters) > 0 {
 		select {
-		case b.waiters[0].turn <- struct{}{}:
+		case l.waiters[0].turn <- struct{}{}:
 		default:
-		}
-	}
-}
-
-// evictLaggards spares those that are themselves waiting, unless they alone pass the ceiling.
-func (b *budget) evictLaggards() {
-	stuck, now := int(b.used.Load()) > b.ceiling, time.Now()
-	for a := range b.holders {
-		if now.Sub(a.since) > holdGrace && (!a.waiting || stuck) {
-			a.evict(errEvicted)
 		}
 	}
 }

@@ -2,14 +2,14 @@ package conn
 
 import (
 	"sync"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/protocol"
 )
 
-const (
-	// maxQueuedReplies bounds how far a connection reads ahead of its replies.
-	maxQueuedReplies = 64
-	// queuedWeight is the most that a produce's reply takes for each byte of the request.
-	queuedWeight = 32
-)
+// maxQueuedReplies bounds how far a connection reads ahead of its replies.
+const maxQueuedReplies = 64
 
 // A replyQueue holds replies that wait, or follow one that does. Its writer
 // starts with the first and ends with the last, so idle connections have none.
@@ -48,18 +48,33 @@ func (c *connection) respond(correlationID int32, reply Reply) error {
 		return c.write(correlationID, reply)
 	}
 	defer q.mu.Unlock()
+	c.endOverdraft()
 	for len(q.replies) >= maxQueuedReplies {
 		q.changed.Wait()
 	}
-	if c.taken == 0 && len(q.replies) > 1 { // each is too small to have been counted, but not all together
-		c.taken = queuedWeight * c.client.RequestBytes
-		c.owe(c.taken)
+	if memory := weigh(reply.Response); memory > c.taken && memory*(len(q.replies)+1) > uncountedBytes {
+		c.owe(memory - c.taken)
+		c.taken = memory
 	}
 	if q.replies = append(q.replies, queuedReply{correlationID, c.taken, reply}); len(q.replies) == 1 {
 		c.server.workers.Go(c.writeQueued)
 	}
 	c.taken = 0
 	return nil
+}
+
+// weigh returns about the memory of a reply that waits, which only a produce's does.
+func weigh(response kmsg.Response) int {
+	elements := 0
+	if resp, ok := response.(*kmsg.ProduceResponse); ok {
+		for _, t := range resp.Topics {
+			elements += max(len(t.Partitions), 1)
+			for i := range t.Partitions {
+				elements += len(t.Partitions[i].ErrorRecords) / 4 // they share their messages
+			}
+		}
+	}
+	return elements * protocol.ElementBytes
 }
 
 func (c *connection) writeQueued() {

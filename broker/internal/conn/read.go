@@ -107,6 +107,7 @@ func (c *connection) recycle(buffer *[]byte) {
 	}
 	c.release(bytes)
 	c.taken -= bytes
+	c.endOverdraft()
 }
 
 // readFrame takes memory in step with the bytes that have really arrived.
@@ -114,7 +115,10 @@ func (c *connection) readFrame(frame []byte, size int) ([]byte, error) {
 	const growth = 4
 	for len(frame) < size {
 		if len(frame) == cap(frame) {
-			capacity := min(size, max(growth*len(frame), readBufferSize))
+			capacity := max(growth*len(frame), readBufferSize)
+			if size <= capacity || size <= 2*growth*len(frame) { // a last small step would hold nearly all of it twice
+				capacity = size
+			}
 			if capacity > readBufferSize {
 				if err := c.take(capacity-cap(frame), size); err != nil {
 					return frame, err
@@ -126,7 +130,9 @@ func (c *connection) readFrame(frame []byte, size int) ([]byte, error) {
 		if c.reader.Buffered() < len(part) {
 			c.hurry()
 		}
-		n, err := io.ReadFull(c.reader, part)
+		c.reading.begin()
+		n, err := io.ReadAtLeast(c.reader, part, min(len(part), stepOf(size)))
+		c.reading.end()
 		if frame = frame[:len(frame)+n]; err != nil {
 			return frame, readError(err)
 		}

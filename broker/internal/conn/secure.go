@@ -72,7 +72,9 @@ func (c *connection) shakeHands() (tlsSocket, error) {
 		return nil
 	}}
 	socket := tlsSocket{tls.Server(under, c.listener.TLS), under}
+	c.reading.begin()
 	err := socket.Handshake()
+	c.reading.end()
 	under.onRead = nil
 	switch _, notTLS := errors.AsType[tls.RecordHeaderError](err); {
 	case err == nil:

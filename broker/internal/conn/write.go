@@ -15,6 +15,8 @@ import (
 const (
 	// minSendfileBytes is where sendfile starts to cost less than a copy.
 	minSendfileBytes = 64 << 10
+	// sendfileStep is how much goes out before the client is seen to be reading.
+	sendfileStep = 2 << 20
 	// copyBytes bounds the buffer that smaller ranges are gathered in.
 	copyBytes = 128 << 10
 	// replyWeight is about what a response takes in memory for each byte on the wire.
@@ -52,8 +54,12 @@ func (c *connection) write(correlationID int32, reply Reply) error {
 }
 
 func (c *connection) send(data []byte) error {
-	if _, err := c.socket.Write(data); err != nil {
-		return errHungUp
+	for step := range slices.Chunk(data, max(stepOf(len(data)), 2*copyBytes)) {
+		c.writing.begin()
+		_, err := c.socket.Write(step)
+		if c.writing.end(); err != nil {
+			return errHungUp
+		}
 	}
 	return nil
 }
@@ -105,9 +111,6 @@ func (s *splicer) flush() error {
 	if s.pending = data[:0]; len(data) == 0 {
 		return nil
 	}
-	if len(data) > uncountedBytes {
-		s.progress()
-	}
 	return s.send(data)
 }
 
@@ -132,7 +135,12 @@ func (s *splicer) writeRange(r logdir.Range) error {
 	if err := s.flush(); err != nil {
 		return err
 	}
-	err := r.File.(vfs.Sender).Send(s.raw, r.Position, r.Size)
+	var err error
+	for sent := int64(0); sent < r.Size && err == nil; sent += sendfileStep {
+		s.writing.begin()
+		err = r.File.(vfs.Sender).Send(s.raw, r.Position+sent, min(r.Size-sent, sendfileStep))
+		s.writing.end()
+	}
 	if err == nil || errors.Is(err, syscall.EIO) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return err
 	}
