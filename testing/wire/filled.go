@@ -12,7 +12,28 @@ func Filled(key kmsg.Key, version int16, count int) kmsg.Request {
 	req := key.Request()
 	fill(reflect.ValueOf(req).Elem(), count)
 	req.SetVersion(version)
+	if fetch, ok := req.(*kmsg.FetchRequest); ok {
+		dropLaterTags(fetch)
+	}
 	return req
+}
+
+// dropLaterTags unsets what kmsg would write at any flexible version.
+func dropLaterTags(req *kmsg.FetchRequest) {
+	if req.Version < 15 {
+		req.ReplicaState.Default()
+	}
+	unset := kmsg.NewFetchRequestTopicPartition()
+	for _, t := range req.Topics {
+		for i := range t.Partitions {
+			if req.Version < 17 {
+				t.Partitions[i].ReplicaDirectoryID = unset.ReplicaDirectoryID
+			}
+			if req.Version < 18 {
+				t.Partitions[i].HighWatermark = unset.HighWatermark
+			}
+		}
+	}
 }
 
 func fill(v reflect.Value, count int) {
