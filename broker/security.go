@@ -22,11 +22,12 @@ func (b *Broker) image() *metadata.Image {
 
 // dialBroker connects to another's inter-broker listener.
 func (b *Broker) dialBroker() auth.Dial {
-	return auth.Secured(b.options.Network.Dial, b.config.Security.ToBrokers)
+	return auth.Renewing(b.options.Network.Dial, b.config.Security.ToBrokers)
 }
 
 func (b *Broker) peerConfig() peer.Config {
-	toBrokers, toControllers := b.dialBroker(), auth.Secured(b.options.Network.Dial, b.config.Security.ToControllers)
+	dial, security := b.options.Network.Dial, b.config.Security
+	toBrokers, toControllers := auth.Secured(dial, security.ToBrokers), auth.Secured(dial, security.ToControllers)
 	return peer.Config{
 		ID: b.config.NodeID, Listeners: b.peerListeners(), Logger: b.options.Logger,
 		Dial: func(ctx context.Context, node int32, address string) (net.Conn, error) {

@@ -11,6 +11,7 @@ import (
 	"net"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -24,7 +25,11 @@ import (
 	"github.com/ottla/ottla/broker/config"
 )
 
-const maxLoginResponseBytes = 64 << 10
+const (
+	maxLoginResponseBytes = 64 << 10
+	// renewalTimeout bounds the wait for a token, which the connection's deadline does not.
+	renewalTimeout = 2 * time.Second
+)
 
 // ErrRefused marks a failure that the other node's settings, or this one's, are the cause of.
 var ErrRefused = errors.New("check the TLS and SASL settings of both nodes")
@@ -34,6 +39,16 @@ type Dial func(ctx context.Context, address string) (net.Conn, error)
 
 // Secured returns a Dial whose connections have been through TLS and SASL.
 func Secured(dial Dial, login config.Login) Dial {
+	return secured(dial, login, func(socket *renewingConn) net.Conn { return socket.Conn })
+}
+
+// Renewing is Secured for a caller that reads each response before it writes the
+// next request, in one piece. Its connections log in again when that is due (KIP-368).
+func Renewing(dial Dial, login config.Login) Dial {
+	return secured(dial, login, func(socket *renewingConn) net.Conn { return socket })
+}
+
+func secured(dial Dial, login config.Login, expose func(*renewingConn) net.Conn) Dial {
 	if login.TLS == nil && login.Mechanism == "" {
 		return dial
 	}
@@ -43,27 +58,61 @@ func Secured(dial Dial, login config.Login) Dial {
 		if err != nil {
 			return nil, err
 		}
-		socket, stop := raw, context.AfterFunc(ctx, func() { _ = raw.Close() })
+		socket, stop := &renewingConn{Conn: raw, mechanism: mechanism}, context.AfterFunc(ctx, func() { _ = raw.Close() })
 		if login.TLS != nil {
 			host, _, _ := net.SplitHostPort(address)
-			secured := tls.Client(raw, clientTLS(login.TLS, host))
-			socket, err = abruptConn{secured}, secured.Handshake()
+			client := tls.Client(raw, clientTLS(login.TLS, host))
+			socket.Conn, err = tlsConn{client}, markAlert(client.Handshake())
 		}
 		if err == nil && mechanism != nil {
-			err = logIn(ctx, socket, mechanism)
+			err = socket.logIn(ctx)
+		}
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("it hung up, as it does if its listener has another security protocol: %w", err)
 		}
 		if !stop() || err != nil {
 			_ = raw.Close()
 			return nil, fmt.Errorf("cannot log in at %s: %w", address, errors.Join(err, ctx.Err()))
 		}
-		return socket, nil
+		return expose(socket), nil
 	}
 }
 
-// An abruptConn closes without TLS's farewell, which would wait for a node that has stopped reading.
-type abruptConn struct{ *tls.Conn }
+type renewingConn struct {
+	net.Conn
+	mechanism sasl.Mechanism
+	renewAt   time.Time // zero if the login lasts
+}
 
-func (c abruptConn) Close() error { return c.NetConn().Close() }
+func (c *renewingConn) Write(request []byte) (int, error) {
+	if !c.renewAt.IsZero() && time.Now().After(c.renewAt) {
+		ctx, cancel := context.WithTimeout(context.Background(), renewalTimeout)
+		defer cancel()
+		if err := c.logIn(ctx); err != nil {
+			return 0, fmt.Errorf("cannot renew the login: %w", err)
+		}
+	}
+	return c.Conn.Write(request)
+}
+
+type tlsConn struct{ *tls.Conn }
+
+// Close skips TLS's farewell, which would wait for a node that has stopped reading.
+func (c tlsConn) Close() error { return c.NetConn().Close() }
+
+// Read is where TLS 1.3 reports that this node's certificate was refused.
+func (c tlsConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	return n, markAlert(err)
+}
+
+// markAlert knows an alert from the other end by the only sign that crypto/tls gives.
+func markAlert(err error) error {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "remote error" {
+		return fmt.Errorf("%w; %w", err, ErrRefused)
+	}
+	return err
+}
 
 func clientTLS(t *config.TLS, host string) *tls.Config {
 	return &tls.Config{
@@ -136,7 +185,8 @@ func tokenSource(login config.Login) func(context.Context) (oauth.Auth, error) {
 	}
 }
 
-func logIn(ctx context.Context, socket net.Conn, mechanism sasl.Mechanism) error {
+func (c *renewingConn) logIn(ctx context.Context) error {
+	socket, mechanism := c.Conn, c.mechanism
 	handshake := kmsg.NewPtrSASLHandshakeRequest()
 	handshake.Version, handshake.Mechanism = 1, mechanism.Name()
 	offer, err := handshake.RequestWith(ctx, requestor{socket})
@@ -157,7 +207,11 @@ func logIn(ctx context.Context, socket net.Conn, mechanism sasl.Mechanism) error
 			done, message, err = session.Challenge(resp.SASLAuthBytes)
 		}
 		if err != nil {
-			return fmt.Errorf("%w; %w", err, ErrRefused)
+			return fmt.Errorf("the login by %s failed: %w; %w", mechanism.Name(), err, ErrRefused)
+		}
+		if c.renewAt = (time.Time{}); resp.SessionLifetimeMillis > 0 {
+			const longestMillis = 1 << 40 // a Duration holds no more
+			c.renewAt = time.Now().Add(time.Duration(min(resp.SessionLifetimeMillis, longestMillis)*4/5) * time.Millisecond)
 		}
 	}
 	return err

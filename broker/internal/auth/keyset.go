@@ -24,6 +24,8 @@ const (
 	httpTimeout    = 10 * time.Second
 	// minReadInterval keeps tokens with made-up key ids from flooding the issuer.
 	minReadInterval = 2 * time.Second
+	// retryInterval keeps an issuer that is down from stalling logins whose key is known.
+	retryInterval = time.Minute
 )
 
 // A keySet is a JWKS, read again when it is old or lacks a key. While it cannot
@@ -51,7 +53,7 @@ func openKeySet(ctx context.Context, source *url.URL, refresh time.Duration) (*k
 // find returns the keys that may have that id, and why they may be out of date.
 func (s *keySet) find(ctx context.Context, id string) ([]jose.JSONWebKey, error) {
 	known := s.current.Load()
-	if time.Since(known.triedAt) > minReadInterval && (known.withID(id) == nil || time.Since(known.readAt) > s.refresh) {
+	if known.isDue(id, s.refresh) {
 		_, _, _ = s.reading.Do("", func() (any, error) {
 			next := *s.current.Load()
 			keys, err := s.read(ctx)
@@ -64,6 +66,17 @@ func (s *keySet) find(ctx context.Context, id string) ([]jose.JSONWebKey, error)
 		known = s.current.Load()
 	}
 	return known.withID(id), known.err
+}
+
+func (k *keysAsOf) isDue(id string, refresh time.Duration) bool {
+	switch sinceTry := time.Since(k.triedAt); {
+	case sinceTry <= minReadInterval:
+		return false
+	case k.withID(id) == nil:
+		return true
+	default:
+		return time.Since(k.readAt) > refresh && (k.err == nil || sinceTry > retryInterval)
+	}
 }
 
 func (k *keysAsOf) withID(id string) (keys []jose.JSONWebKey) {

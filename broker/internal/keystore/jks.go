@@ -5,8 +5,11 @@ import (
 	"cmp"
 	"crypto/sha1"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
 	jks "github.com/pavlo-v-chernykh/keystore-go/v4"
 )
@@ -31,18 +34,27 @@ func jksPassword(password string) (latin1 []byte) {
 	return latin1
 }
 
+func beyondLatin1(r rune) bool { return r > unicode.MaxLatin1 }
+
 func openJKS(data []byte, passwords Passwords) (*Store, error) {
+	if strings.ContainsFunc(passwords.Store, beyondLatin1) || passwords.Key != nil && strings.ContainsFunc(*passwords.Key, beyondLatin1) {
+		return nil, errors.New("is a JKS store, which Ottla opens only with passwords in Latin-1; change them with keytool -storepasswd and -keypasswd")
+	}
 	body := data[:max(len(data)-sha1.Size, 0)]
 	digest := jksDigest(body, passwords.Store)
 	if (passwords.Store != "" || passwords.Key != nil) && !bytes.HasSuffix(data, digest) {
 		return nil, ErrStorePassword
 	}
 	file, s := jks.New(jks.WithOrderedAliases()), &Store{}
-	err := file.Load(bytes.NewReader(slices.Concat(body, digest)), jksPassword(passwords.Store))
-	for _, alias := range file.Aliases() {
-		err = cmp.Or(err, s.addJKSEntry(file, alias, passwords))
+	if err := file.Load(bytes.NewReader(slices.Concat(body, digest)), jksPassword(passwords.Store)); err != nil {
+		return nil, fmt.Errorf("is a damaged JKS store: %w", err)
 	}
-	return s, err
+	for _, alias := range file.Aliases() {
+		if err := s.addJKSEntry(file, alias, passwords); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
 }
 
 func (s *Store) addJKSEntry(file jks.KeyStore, alias string, passwords Passwords) error {

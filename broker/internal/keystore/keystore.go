@@ -17,7 +17,7 @@ import (
 
 // The errors that a setting other than the store's own is to blame for.
 var (
-	ErrStorePassword = errors.New("is wrong, or the store is damaged")
+	ErrStorePassword = errors.New("is wrong or missing, or the store is damaged")
 	ErrKeyPassword   = errors.New("is wrong or missing, or the key is damaged")
 )
 

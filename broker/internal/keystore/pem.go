@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/youmark/pkcs8"
 )
 
 // pemBlock needs no line breaks, which a properties file's continued lines have lost.
@@ -54,11 +52,8 @@ func (s *Store) addCertificate(der []byte) error {
 func (s *Store) addPEMKey(kind string, der []byte, password string) (err error) {
 	switch kind {
 	case "ENCRYPTED PRIVATE KEY":
-		if s.key, _, err = pkcs8.ParsePrivateKey(der, []byte(password)); err != nil && strings.Contains(err.Error(), "supported") {
-			return errors.New("has a key whose encryption is not PBES2; " + convertKey)
-		} else if err != nil {
-			return ErrKeyPassword
-		}
+		s.key, err = decryptKey(der, password)
+		return err
 	case "RSA PRIVATE KEY":
 		s.key, err = x509.ParsePKCS1PrivateKey(der)
 	case "EC PRIVATE KEY":

@@ -102,7 +102,9 @@ func (n *Node) open(ctx context.Context, node int32, address string) (net.Conn, 
 	if err = greet(socket, greeting{Cluster: n.clusterID(), From: n.ID, To: node}); err == nil {
 		answer, err = readGreeting(socket)
 	}
-	if err == nil && answer.Refusal != "" {
+	if errors.Is(err, auth.ErrRefused) {
+		err = &quorum.RefusedError{Reason: fmt.Sprintf("the node at %s refuses this one: %v", address, err)}
+	} else if err == nil && answer.Refusal != "" {
 		err = &quorum.RefusedError{Reason: fmt.Sprintf("the node at %s refuses this one: %s", address, answer.Refusal)}
 	}
 	if !stop() || err != nil {
