@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"net"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -17,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ottla/ottla/broker"
@@ -283,22 +283,58 @@ func TestANodeThatCannotLogInSaysWhy(t *testing.T) {
 }
 
 func TestANodeThatIsNotHeardSaysSo(t *testing.T) {
-	for name, change := range map[string]struct {
-		id       int32
-		settings []string
-		want     string
-	}{
-		"a broker calls in plaintext":     {3, []string{"listener.security.protocol.map=CLIENT:SASL_SSL,BROKER:SASL_SSL,CONTROLLER:PLAINTEXT"}, "same security protocol"},
-		"a broker refuses the controller": {3, []string{"super.users=User:other"}, "lacks ClusterAction"},
+	for want, setting := range map[string]string{
+		"same security protocol": "listener.security.protocol.map=CLIENT:SASL_SSL,BROKER:SASL_SSL,CONTROLLER:PLAINTEXT",
+		"lacks ClusterAction":    "super.users=User:other",
 	} {
-		t.Run(name, func(t *testing.T) {
-			simulateSecured(t, controllerApart, config.Plain, func(c *securedCluster) {
-				c.halt(change.id)
-				err := c.boot(change.id, change.settings...)
-				if warnings := slices.Collect(strings.Lines(c.takeWarnings())); err == nil || !strings.Contains(fmt.Sprint(err, warnings), change.want) {
-					c.Error(err, warnings)
-				}
-			})
+		simulateSecured(t, controllerApart, config.Plain, func(c *securedCluster) {
+			c.halt(3)
+			err := c.boot(3, setting)
+			if warnings := c.takeWarnings(); err == nil || !strings.Contains(warnings, want) {
+				c.Error(err, warnings)
+			}
 		})
 	}
+}
+
+func TestALoginRunsOutUnlessItIsRenewed(t *testing.T) {
+	simulateSecured(t, oneNodeListener, config.SCRAMSHA256, func(c *securedCluster) {
+		login := config.Login{TLS: &config.TLS{Trusted: c.authority.Pool()}, Mechanism: c.mechanism, User: "node", Password: "hunter2"}
+		lasts := func(secure func(auth.Dial, config.Login) auth.Dial) (requests int) {
+			conn := wire.Over(must(secure(c.network.Host(simulatedIP(100)).Dial, login)(c.Context(), portAddress(1, forBrokers))), "test")
+			defer func() { _ = conn.Close() }()
+			for ; requests < 5; requests++ {
+				time.Sleep(1400 * time.Millisecond)
+				if _, err := conn.Request(c.Context(), kmsg.NewPtrMetadataRequest()); err != nil {
+					break
+				}
+			}
+			return requests
+		}
+		if once, renewed := lasts(auth.Secured), lasts(auth.Renewing); once != 2 || renewed != 5 {
+			c.Errorf("%d requests were answered after one login, and %d with renewals", once, renewed)
+		}
+	})
+}
+
+func TestAFailedLoginIsOneLineWithoutThePassword(t *testing.T) {
+	simulateSecured(t, oneNodeListener, config.Plain, func(c *securedCluster) {
+		for _, client := range []struct{ mechanism, message string }{
+			{"X\nlevel=ERROR \x1b[2J", ""}, {config.Plain, "\x00guest\x00hunter3"}, {config.Plain, "\x00hunter2\x00guest"},
+		} {
+			time.Sleep(time.Minute) // such warnings are rationed
+			c.takeWarnings()
+			conn := wire.Over(must(c.dialAs("")(c.Context(), portAddress(1, forClients))), "id\nlevel=ERROR")
+			handshake, login := kmsg.NewPtrSASLHandshakeRequest(), kmsg.NewPtrSASLAuthenticateRequest()
+			handshake.Version, handshake.Mechanism, login.SASLAuthBytes = 1, client.mechanism, []byte(client.message)
+			if must(handshake.RequestWith(c.Context(), conn)).ErrorCode == 0 {
+				must(login.RequestWith(c.Context(), conn))
+			}
+			synctest.Wait()
+			_ = conn.Close()
+			if line := c.takeWarnings(); strings.Count(line, "\n") != 1 || strings.Contains(line, "\x1b") || strings.Contains(line, "hunter") {
+				c.Errorf("%q", line)
+			}
+		}
+	})
 }

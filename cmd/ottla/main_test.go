@@ -45,6 +45,8 @@ func TestScripts(t *testing.T) {
 			"stop":       stopServer,
 			"partitions": checkPartitions,
 			"occupy":     occupyPort,
+			"login":      logInAsPrinted,
+			"private":    checkPrivate,
 		},
 	})
 }
@@ -64,12 +66,15 @@ func startServer(ts *testscript.TestScript, _ bool, args []string) {
 	})
 	ts.Value(serverKey{}).(*server).cmd = cmd
 
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		_, _ = fmt.Fprintln(ts.Stdout(), lines.Text())
-		if address, ok := strings.CutPrefix(lines.Text(), "Ottla is ready: bootstrap.servers="); ok {
-			ts.Setenv("BOOTSTRAP", address)
+	reader := bufio.NewReader(stdout)
+	for line, err := reader.ReadString('\n'); err == nil; line, err = reader.ReadString('\n') {
+		_, _ = fmt.Fprint(ts.Stdout(), line)
+		if address, ok := strings.CutPrefix(line, "Ottla is ready: bootstrap.servers="); ok {
+			ts.Setenv("BOOTSTRAP", strings.TrimSpace(address))
 		}
-		if strings.HasPrefix(lines.Text(), "Data directory: ") {
+		if strings.HasPrefix(line, "Data directory: ") {
+			rest, _ := reader.Peek(reader.Buffered()) // of the same write
+			_, _ = ts.Stdout().Write(rest)
 			return
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/ottla/ottla/broker"
@@ -56,10 +57,23 @@ func clientSettings(security config.ListenerSecurity, dataDir string) string {
 		m := security.SASL.Mechanisms[0]
 		java, librdkafka = append(java, "sasl.mechanism="+m.Name), append(librdkafka, "sasl.mechanism="+m.Name)
 		if m.Name != config.OAuthBearer {
-			java = append(java, "sasl.jaas.config="+config.LoginModule(m.Name)+` required username="NAME" password="PASSWORD";`)
-			librdkafka = append(librdkafka, "sasl.username=NAME", "sasl.password=PASSWORD")
+			user := soleUser(m)
+			java = append(java, "sasl.jaas.config="+config.LoginModule(m.Name)+` required username="`+user+`" password="PASSWORD";`)
+			librdkafka = append(librdkafka, "sasl.username="+user, "sasl.password=PASSWORD")
 		}
 	}
 	const indent = "\n    "
 	return "  Java:" + indent + strings.Join(java, indent) + "\n  librdkafka and kcat:" + indent + strings.Join(librdkafka, indent) + "\n"
+}
+
+var needsNoEscape = regexp.MustCompile(`^[\w.@-]+$`)
+
+// soleUser returns a placeholder unless there is only one.
+func soleUser(m config.Mechanism) string {
+	for user := range m.Passwords {
+		if len(m.Passwords) == 1 && needsNoEscape.MatchString(user) {
+			return user
+		}
+	}
+	return "NAME"
 }
