@@ -147,7 +147,9 @@ func runScenario(ctx context.Context, target *Target, sc scenarios.Scenario) Res
 	r, began := Result{Section: Scenarios, Name: sc.Name, Status: Passed}, time.Now()
 	if sc.ClusterWide && target.Broker == scenarios.Unknown {
 		r.Status, r.Detail = Skipped, "it changes more than its own topics and groups"
-	} else if err := errors.Join(ctx.Err(), sc.Check(ctx, target.Bootstrap, target.Broker)); err != nil {
+	} else if sc, address, err := sc.On(ctx, target.Bootstrap, target.Secured); err != nil {
+		r.Status, r.Detail = Failed, err.Error()
+	} else if err := errors.Join(ctx.Err(), sc.Check(ctx, address, target.Broker)); err != nil {
 		r.Status, r.Detail = Failed, err.Error()
 		r.CleanUp, _ = errors.AsType[*session.CleanUpError](err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ottla/ottla/compat"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/tools"
 	"github.com/ottla/ottla/testing/reference"
 )
@@ -52,17 +53,27 @@ func recordScenarios(cmd *cobra.Command, pattern, bootstrap, dir string) error {
 	if err != nil {
 		return err
 	}
-	return withBoth(cmd, bootstrap, func(kafka, ottla *compat.Target) (err error) {
+	record := func(kafka, ottla *compat.Target) (err error) {
 		for _, sc := range chosen {
-			if failure := errors.Join(
-				sc.Record(cmd.Context(), kafka.Bootstrap, scenarios.Kafka, dir),
-				sc.Record(cmd.Context(), ottla.Bootstrap, scenarios.Ottla, dir),
-			); failure != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w", sc.Name, failure))
+			for _, target := range []*compat.Target{kafka, ottla} {
+				sc, address, failure := sc.On(cmd.Context(), target.Bootstrap, target.Secured)
+				if failure != nil {
+					return errors.Join(err, failure)
+				}
+				if failure := sc.Record(cmd.Context(), address, target.Broker, dir); failure != nil {
+					err = errors.Join(err, fmt.Errorf("%s: %w", sc.Name, failure))
+				}
 			}
 		}
 		return err
-	})
+	}
+	if slices.ContainsFunc(chosen, func(sc scenarios.Scenario) bool { return sc.Secured == nil }) {
+		return withBoth(cmd, bootstrap, record)
+	}
+	var kafka, ottla compat.Target // only their twins are needed
+	kafka.Broker, kafka.Secured = scenarios.Kafka, secured.Kafka()
+	ottla.Broker, ottla.Secured = scenarios.Ottla, secured.Ottla(cmd.ErrOrStderr())
+	return errors.Join(record(&kafka, &ottla), kafka.Secured.Close(), ottla.Secured.Close())
 }
 
 // recordTools starts a cluster of its own for the scripts that need three brokers.
@@ -102,7 +113,8 @@ func referenceKafka(cmd *cobra.Command, bootstrap string, brokers int) (*compat.
 		return nil, fmt.Errorf("--kafka-server: %s does not answer as Apache Kafka %s: %w", bootstrap, reference.Version, err)
 	}
 	kafka := compat.External(bootstrap)
-	kafka.Broker = scenarios.Kafka
+	kafka.Broker, kafka.Secured = scenarios.Kafka, secured.Kafka()
+	kafka.Close = kafka.Secured.Close
 	return kafka, nil
 }
 

@@ -110,11 +110,11 @@ func Differences() []Difference {
 			Scenarios: []string{"describe-configs/cleaner-buffer"},
 		},
 		{
-			What: "OffsetCommit v1, CreateTopics v0 and v1, and v0 of DeleteTopics and DescribeConfigs are served",
+			What: "OffsetCommit v1, CreateTopics v0 and v1, and v0 of DeleteTopics, DescribeConfigs and the three ACL APIs are served",
 			Why:  "Clients of ZooKeeper-era clusters send these by default",
 			Scenarios: []string{
 				"offset-commit/zookeeper-era-version", "create-topics/zookeeper-era-versions",
-				"delete-topics/zookeeper-era-version", "describe-configs/zookeeper-era-version",
+				"delete-topics/zookeeper-era-version", "describe-configs/zookeeper-era-version", "acls/zookeeper-era-version",
 			},
 		},
 		{
@@ -155,6 +155,29 @@ func Differences() []Difference {
 			What:      "A protocol that one JoinGroup names twice counts once",
 			Why:       "Kafka cannot choose that protocol, and never answers the join if there is no other",
 			Scenarios: []string{"join-group/repeated-protocol"},
+		},
+		{
+			What:      "A SCRAM login may repeat the client's half of the nonce",
+			Why:       "librdkafka does so before 2.6.1",
+			Scenarios: []string{"sasl/a-doubled-scram-nonce"},
+		},
+		{
+			What:      "A request of another API in the middle of a login closes the connection. Kafka first answers `ILLEGAL_SASL_STATE`",
+			Why:       "Only the requests of a login are decoded for a client that has proved nothing",
+			Scenarios: []string{"sasl/another-request-during-a-login"},
+		},
+		{
+			What: "A broker may follow only on the inter-broker listener",
+			Why:  "Without an authorizer, any client could otherwise move the high watermark",
+		},
+		{
+			What: "Unset, `group.max.size` is 10,000",
+			Why:  "What a client can make the broker hold has a bound",
+		},
+		{
+			What:      "The `ip` of a quota must be an address",
+			Why:       "Kafka looks a name up, and its controller waits for that",
+			Scenarios: []string{"quotas/a-host-name-as-an-ip"},
 		},
 	}
 }

@@ -75,7 +75,7 @@ func keepServedAPIs(response kmsg.Response) {
 	resp := response.(*kmsg.ApiVersionsResponse)
 	resp.ApiKeys = slices.DeleteFunc(resp.ApiKeys, func(api kmsg.ApiVersionsResponseApiKey) bool { return !served[api.ApiKey] })
 	for i, api := range resp.ApiKeys {
-		if slices.Contains([]kmsg.Key{kmsg.OffsetCommit, kmsg.CreateTopics, kmsg.DeleteTopics, kmsg.DescribeConfigs}, kmsg.Key(api.ApiKey)) {
+		if own, _ := protocol.Lookup(kmsg.Key(api.ApiKey)); kafkasLowest(own) > own.Min {
 			resp.ApiKeys[i].MinVersion = 0
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/session"
 )
 
@@ -27,6 +28,18 @@ type Scenario struct {
 	// ClusterWide marks one that changes more than its own topics and groups, and
 	// so must not run against somebody's own broker.
 	ClusterWide bool
+	// Secured takes the place of Run in one that needs a secured broker. See On.
+	Secured func(*session.Session, *secured.Broker)
+}
+
+// On returns the scenario as it runs on a cluster with that twin, and the address to run it at.
+func (sc Scenario) On(ctx context.Context, bootstrap string, twin *secured.Twin) (Scenario, string, error) {
+	if sc.Secured == nil {
+		return sc, bootstrap, nil
+	}
+	b, err := twin.Broker(ctx)
+	sc.Run = func(s *session.Session) { sc.Secured(s, b) }
+	return sc, b.Address(secured.Plaintext), err
 }
 
 // patience is how long a scenario waits before it records that there was no answer.
@@ -34,7 +47,7 @@ const patience = 2 * time.Second
 
 // All returns every scenario.
 func All() []Scenario {
-	return slices.Concat(logScenarios(), adminScenarios(), groupScenarios(), clusterScenarios(), txnScenarios())
+	return slices.Concat(logScenarios(), adminScenarios(), groupScenarios(), clusterScenarios(), txnScenarios(), securityScenarios())
 }
 
 // ReferenceSettings are the ones that transcripts are recorded with, beside Kafka's defaults.

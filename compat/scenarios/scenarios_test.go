@@ -14,10 +14,15 @@ import (
 func TestOttlaAnswersAsKafkaDid(t *testing.T) {
 	address := kafkatest.Start(t, kafkatest.Setting("ottla.fsync", "true"), kafkatest.Setting("log.cleaner.backoff.ms", "10"),
 		kafkatest.Setting("transaction.abort.timed.out.transaction.cleanup.interval.ms", "10")).Addr()
+	twin := startTwin(t)
 	for _, sc := range All() {
 		t.Run(sc.Name, func(t *testing.T) {
-			if !sc.ClusterWide {
+			if !sc.ClusterWide || sc.Name == "sasl/a-login-expires" { // which only waits
 				t.Parallel()
+			}
+			sc, address, err := sc.On(t.Context(), address, twin)
+			if err != nil {
+				t.Fatal(err)
 			}
 			if err := sc.Check(t.Context(), address, Ottla); err != nil {
 				t.Error(err)

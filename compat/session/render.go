@@ -37,6 +37,10 @@ var unordered = []string{
 	"WriteTxnMarkersResponseMarker", "WriteTxnMarkersResponseMarkerTopic", "WriteTxnMarkersResponseMarkerTopicPartition",
 	"DescribeProducersResponseTopicPartitionActiveProducer", "DescribeTransactionsResponseTransactionStateTopic",
 	"ListTransactionsResponseTransactionState",
+	"DescribeACLsResponseResource", "DescribeACLsResponseResourceACL", "DeleteACLsResponseResultMatchingACL",
+	"DescribeUserSCRAMCredentialsResponseResult", "DescribeUserSCRAMCredentialsResponseResultCredentialInfo", "AlterUserSCRAMCredentialsResponseResult",
+	"DescribeClientQuotasResponseEntry", "DescribeClientQuotasResponseEntryEntity", "DescribeClientQuotasResponseEntryValue",
+	"AlterClientQuotasResponseEntry", "AlterClientQuotasResponseEntryEntity",
 }
 
 // nodeFields hold broker ids.
@@ -87,9 +91,9 @@ func (s *Session) renderStruct(v reflect.Value) string {
 	for i := range v.NumField() {
 		name, field := v.Type().Field(i).Name, v.Field(i)
 		switch {
-		case name == "Version" || slices.Contains(wording, name) || name == "Port" && s.isBrokersAddress(v):
-		case name == "Host" && s.isBrokersAddress(v):
-			fields = append(fields, "<its address>")
+		case name == "Version" || slices.Contains(wording, name) || name == "Port" && s.addressName(v) != "":
+		case name == "Host" && s.addressName(v) != "":
+			fields = append(fields, s.addressName(v))
 		case name == "ResourceName" && s.isBrokerResource(v):
 			fields = append(fields, name+":<broker>")
 		case name == "UnknownTags":
@@ -112,10 +116,19 @@ func alwaysShown(name string) bool {
 	return slices.Contains([]string{"Partition", "BaseOffset", "HighWatermark", "LowWatermark", "NodeID", "Leader", "CoordinatorEpoch"}, name)
 }
 
-func (s *Session) isBrokersAddress(v reflect.Value) bool {
+// addressName is empty unless v holds a broker with an address of its own.
+func (s *Session) addressName(v reflect.Value) string {
 	id, host, port := v.FieldByName("NodeID"), v.FieldByName("Host"), v.FieldByName("Port")
-	return id.IsValid() && host.IsValid() && port.IsValid() &&
-		s.brokers[int32(id.Int())] == net.JoinHostPort(host.String(), strconv.Itoa(int(port.Int())))
+	if !id.IsValid() || !host.IsValid() || !port.IsValid() {
+		return ""
+	}
+	switch address := net.JoinHostPort(host.String(), strconv.Itoa(int(port.Int()))); {
+	case address == s.brokers[int32(id.Int())]:
+		return "<its address>"
+	case s.listeners[address] != "":
+		return "<its address for " + s.listeners[address] + ">"
+	}
+	return ""
 }
 
 func (s *Session) isBrokerResource(v reflect.Value) bool {
@@ -207,6 +220,12 @@ func (s *Session) isForeign(item any) bool {
 		return !strings.HasPrefix(item.Group, s.prefix)
 	case kmsg.ListTransactionsResponseTransactionState:
 		return !s.Owns(item.TransactionalID)
+	case kmsg.DescribeUserSCRAMCredentialsResponseResult:
+		return item.ErrorCode == 0 && !s.Owns(item.User)
+	case kmsg.DescribeClientQuotasResponseEntry:
+		return slices.ContainsFunc(item.Entity, func(e kmsg.DescribeClientQuotasResponseEntryEntity) bool {
+			return e.Type != "ip" && e.Name != nil && !s.Owns(*e.Name)
+		})
 	}
 	return false
 }

@@ -11,6 +11,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -42,6 +43,7 @@ type Session struct {
 
 	home         int32
 	brokers      map[int32]string
+	listeners    map[string]string // by address: those beside the session's own
 	coordinators map[string]int32
 	idle         map[int32][]*wire.Conn
 	conns        []*wire.Conn
@@ -60,7 +62,7 @@ func Run(ctx context.Context, bootstrap string, script func(*Session)) (transcri
 	s := &Session{
 		ctx: ctx, prefix: NewPrefix(), brokers: map[int32]string{}, coordinators: map[string]int32{},
 		idle: map[int32][]*wire.Conn{}, topics: map[string]bool{}, groups: map[string]bool{}, fetchSessions: map[int32]bool{},
-		offeredIDs: map[string][]string{},
+		offeredIDs: map[string][]string{}, listeners: map[string]string{},
 	}
 	defer s.hangUp()
 	if err := try(func() { s.discover(bootstrap) }); err != nil {
@@ -106,6 +108,9 @@ func (s *Session) Check(err error) {
 		panic(abort{err})
 	}
 }
+
+// Context ends when the run is interrupted.
+func (s *Session) Context() context.Context { return s.ctx }
 
 // Note adds a line of the script's own to the transcript.
 func (s *Session) Note(format string, args ...any) {
@@ -187,6 +192,25 @@ func (p *Pending) receive() (kmsg.Response, func() string) {
 // Connect opens a connection to the home broker, for a script about connections
 // themselves. Receive records what comes back on it.
 func (s *Session) Connect() *wire.Conn { return s.dial(s.brokers[s.home]) }
+
+// ConnectTo is Connect to another listener, with TLS unless its settings are nil.
+func (s *Session) ConnectTo(listener, address string, settings *tls.Config) *wire.Conn {
+	s.listeners[address] = listener
+	conn := s.dial(address)
+	if settings != nil {
+		return wire.Over(tls.Client(conn.Conn, settings), ClientID)
+	}
+	return conn
+}
+
+// ReceivePart is to Receive what DoPart is to Do.
+func (s *Session) ReceivePart(conn *wire.Conn, req kmsg.Request, trim func(kmsg.Response)) {
+	resp, line := s.receive(conn, req)
+	if resp != nil {
+		trim(resp)
+	}
+	s.lines = append(s.lines, line())
+}
 
 // Receive records and returns the next response on conn, which must be to req.
 func (s *Session) Receive(conn *wire.Conn, req kmsg.Request) kmsg.Response {
