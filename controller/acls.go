@@ -78,8 +78,10 @@ func checkNewACL(c kmsg.CreateACLsRequestCreation) error {
 	case c.Host == "":
 		return invalid("the host is empty; use * for any")
 	}
-	if _, err := netip.ParsePrefix(c.Host); err != nil && strings.Contains(c.Host, "/") {
+	if network, err := netip.ParsePrefix(c.Host); err != nil && strings.Contains(c.Host, "/") {
 		return invalid("the host %q must be an address, or a range such as 10.0.0.0/8", c.Host)
+	} else if network.Addr().Is4In6() {
+		return invalid("the range %q would match no client; write it as IPv4", c.Host)
 	}
 	return codes.Check()
 }

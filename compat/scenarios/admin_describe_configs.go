@@ -29,7 +29,7 @@ func describeConfigsScenarios() []Scenario {
 		scripted("describe-configs/broker",
 			op.DescribeConfigs{V: 4, Resources: "broker:", Synonyms: true},
 			op.DescribeConfigs{V: 4, Resources: "broker:h", Synonyms: true, Keys: "message.max.bytes log.retention.hours log.retention.ms num.partitions " +
-				"default.replication.factor min.insync.replicas auto.create.topics.enable delete.topic.enable group.max.size offsets.retention.minutes"}),
+				"default.replication.factor min.insync.replicas auto.create.topics.enable delete.topic.enable offsets.retention.minutes"}),
 		scripted("describe-configs/bad-resources", givenTopic("a"),
 			op.DescribeConfigs{V: 4, Resources: "topic:? topic:! broker:999 broker:x logger: logger:999 metrics: group:"},
 			op.DescribeConfigs{V: 4, Resources: "topic:a topic:a", Keys: "flush.ms flush.ms"},

@@ -162,17 +162,25 @@ func Differences() []Difference {
 			Scenarios: []string{"sasl/a-doubled-scram-nonce"},
 		},
 		{
-			What:      "A request of another API in the middle of a login closes the connection. Kafka first answers `ILLEGAL_SASL_STATE`",
+			What:      "A request other than SaslAuthenticate or SaslHandshake in the middle of a login closes the connection. Kafka first answers `ILLEGAL_SASL_STATE`",
 			Why:       "Only the requests of a login are decoded for a client that has proved nothing",
 			Scenarios: []string{"sasl/another-request-during-a-login"},
 		},
 		{
-			What: "A broker may follow only on the inter-broker listener",
-			Why:  "Without an authorizer, any client could otherwise move the high watermark",
+			What:      "A broker may follow only on the inter-broker listener",
+			Why:       "Without an authorizer, any client could otherwise move the high watermark",
+			Scenarios: []string{"rights/a-follower-on-another-listener"},
 		},
 		{
-			What: "Unset, `group.max.size` is 10,000",
-			Why:  "What a client can make the broker hold has a bound",
+			What:      "Unset, `group.max.size` is 10,000",
+			Why:       "What a client can make the broker hold has a bound",
+			Scenarios: []string{"describe-configs/group-size"},
+		},
+		{
+			What: "A new ACL with `ANY` or `MATCH` is `INVALID_REQUEST`, and the others in its request are made. " +
+				"An OAUTHBEARER message with a scheme other than Bearer is `SASL_AUTHENTICATION_FAILED`",
+			Why:       "Kafka trips over these: it fails the whole request with `UNKNOWN_SERVER_ERROR`, or hangs up",
+			Scenarios: []string{"acls/any-and-match-in-a-new-one", "sasl/a-scheme-other-than-bearer"},
 		},
 		{
 			What:      "The `ip` of a quota must be an address",

@@ -73,6 +73,7 @@ func aclScenarios() []Scenario {
 			s.Do(describeACLs(1, allOf(read.Principal)))
 		}),
 		securedScenario("acls/invalid-ones", invalidACLs),
+		securedScenario("acls/any-and-match-in-a-new-one", filterCodesInACLs),
 		securedScenario("acls/unknown-codes", unknownACLCodes),
 		securedScenario("acls/filters", aclFilters),
 		{Name: "acls/without-an-authorizer", ClusterWide: true, Run: withoutAnAuthorizer},
@@ -87,11 +88,6 @@ func invalidACLs(s securedScript) {
 	}
 	try("no name", with(good, func(a *acl) { a.ResourceName = "" }))
 	try("another cluster", with(good, func(a *acl) { a.ResourceType = onCluster }))
-	try("any type", with(good, func(a *acl) { a.ResourceType = kmsg.ACLResourceTypeAny }))
-	try("any pattern", with(good, func(a *acl) { a.ResourcePatternType = kmsg.ACLResourcePatternTypeAny }))
-	try("a match", with(good, func(a *acl) { a.ResourcePatternType = kmsg.ACLResourcePatternTypeMatch }))
-	try("any operation", with(good, func(a *acl) { a.Operation = kmsg.ACLOperationAny }))
-	try("any permission", with(good, func(a *acl) { a.PermissionType = kmsg.ACLPermissionTypeAny }))
 	try("a user as the resource", with(good, func(a *acl) { a.ResourceType, a.Operation = kmsg.ACLResourceTypeUser, kmsg.ACLOperationCreateTokens }))
 	try("an operation that topics lack", with(good, func(a *acl) { a.Operation = kmsg.ACLOperationClusterAction }))
 	for _, principal := range []string{"", "u", ":", "User:"} {
@@ -103,6 +99,19 @@ func invalidACLs(s securedScript) {
 	last := good.denied()
 	s.grant(last)
 	s.Do(describeACLs(3, allOf(good.Principal)))
+}
+
+func filterCodesInACLs(s securedScript) {
+	good := allow(mayRead, onTopic, s.Topic("t")).to(s.principal("u"))
+	for _, change := range []func(*acl){
+		func(a *acl) { a.ResourceType = kmsg.ACLResourceTypeAny },
+		func(a *acl) { a.ResourcePatternType = kmsg.ACLResourcePatternTypeAny },
+		func(a *acl) { a.ResourcePatternType = kmsg.ACLResourcePatternTypeMatch },
+		func(a *acl) { a.Operation = kmsg.ACLOperationAny },
+		func(a *acl) { a.PermissionType = kmsg.ACLPermissionTypeAny },
+	} {
+		s.Do(createACLs(3, with(good, change), good))
+	}
 }
 
 func unknownACLCodes(s securedScript) {

@@ -23,20 +23,16 @@ func everyAPIScenarios() []Scenario {
 		securedScenario("every-api/without-rights", func(s securedScript) {
 			s.furnish(s.about("t"))
 			c := s.user("a-stranger")
-			for api := range protocol.APIs() {
+			for _, api := range afterLogin() {
 				for version := range logVersions(kafkasLowest(api), api.Max) {
-					if api.Key != kmsg.ApiVersions {
-						c.do(s.sample(api.Key, version, s.about("t")))
-					}
+					c.do(s.sample(api.Key, version, s.about("t")))
 				}
 			}
 		}),
 		securedScenario("every-api/what-is-missing-looks-the-same", func(s securedScript) {
 			c := s.user("a-stranger")
-			for api := range protocol.APIs() {
-				if api.Key != kmsg.ApiVersions {
-					c.try(s.about("missing"), api.Key)
-				}
+			for _, api := range afterLogin() {
+				c.try(s.about("missing"), api.Key)
 			}
 		}),
 		securedScenario("every-api/the-operation-that-it-needs", func(s securedScript) {
@@ -54,6 +50,13 @@ func everyAPIScenarios() []Scenario {
 			}
 		}),
 	}
+}
+
+// afterLogin is every API but the two that come before one.
+func afterLogin() []protocol.API {
+	return slices.DeleteFunc(slices.Collect(protocol.APIs()), func(api protocol.API) bool {
+		return api.Key == kmsg.ApiVersions || api.Key == kmsg.SASLHandshake
+	})
 }
 
 // kafkasLowest leaves out the versions of the ZooKeeper era.
@@ -87,7 +90,7 @@ func refusalsIn(resp kmsg.Response) (kinds []string) {
 }
 
 func (c client) noteRefusals() {
-	for api := range protocol.APIs() {
+	for _, api := range afterLogin() {
 		about, version := c.s.about("t"), api.Max
 		if api.Key == kmsg.DeleteTopics {
 			about = c.s.about("missing")

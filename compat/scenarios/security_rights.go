@@ -35,6 +35,13 @@ func rightsScenarios() []Scenario {
 		securedScenario("rights/idempotent-producers", idempotentProducers),
 		securedScenario("rights/transactional-producers", transactionalProducers),
 		securedScenario("rights/followers", followers),
+		securedScenario("rights/a-follower-on-another-listener", func(s securedScript) {
+			fetch := wire.Fetch(s.CreateTopic("t", 1), 0, 0, 1000)
+			fetch.ReplicaID = 2
+			s.Do(fetch)
+			s.user("acts-for-the-cluster", allowOnCluster(kmsg.ACLOperationClusterAction)).do(fetch)
+		}),
+		securedScenario("rights/fetch-sessions", rightsInFetchSessions),
 		securedScenario("rights/broker-configs", func(s securedScript) {
 			c := s.user("u", s.onOwn(mayAll, onTopic)...)
 			describe := s.sample(kmsg.DescribeConfigs, 4, s.about("t")).(*kmsg.DescribeConfigsRequest)
@@ -103,11 +110,12 @@ func someTopics(s securedScript) {
 func someGroupsAndTransactions(s securedScript) {
 	about := s.about("t")
 	about.groups, about.ids = nil, nil
-	for _, name := range []string{"hidden", "own", "seen"} {
+	s.Note("%q are hidden, its own, and seen", txnNames())
+	for _, name := range txnNames() {
 		about.groups, about.ids = append(about.groups, s.Group(name)), append(about.ids, s.TransactionalID(name))
 	}
 	s.furnish(about)
-	own, seen := s.Prefix()+"own", s.Prefix()+"seen"
+	own, seen := about.groups[1], about.groups[2]
 	c := s.user("u", allow(mayAll, onTopic, s.Topic("t")),
 		allow(mayAll, onGroup, own), allow(mayDescribe, onGroup, seen), allow(mayAll, onTxn, own), allow(mayDescribe, onTxn, seen))
 	find := s.sample(kmsg.FindCoordinator, 6, about).(*kmsg.FindCoordinatorRequest)
@@ -203,6 +211,24 @@ func transactionalProducers(s securedScript) {
 	c.try(about, kmsg.AddOffsetsToTxn, kmsg.TxnOffsetCommit)
 	c.do(end)
 	s.Note("%s", s.AwaitTransaction(s.Home(), about.ids[0]))
+}
+
+// A session remembers partitions, and no rights.
+func rightsInFetchSessions(s securedScript) {
+	topic := s.CreateTopic("t", 1)
+	s.Ask(s.sample(kmsg.Produce, 12, s.about("t")))
+	read, fetch := allow(mayRead, onTopic, topic).to(s.principal("u")), wire.Fetch(topic, 0, 0, 1000)
+	c := s.user("u", read)
+	fetch.SessionEpoch = 0
+	fetch.SessionID, fetch.SessionEpoch = c.do(fetch).(*kmsg.FetchResponse).SessionID, 1
+	fetch.Topics = nil
+	s.user("a-stranger").do(fetch)
+	s.Note("u")
+	fetch.SessionEpoch++
+	c.do(fetch)
+	s.grant(read.denied())
+	fetch.SessionEpoch++
+	c.do(fetch)
 }
 
 func followers(s securedScript) {

@@ -45,7 +45,7 @@ func latest(key kmsg.Key) int16 {
 func (s securedScript) sampleValues(about subjects) map[string][]any {
 	topic, group, id, nobody := about.topics[0], about.groups[0], about.ids[0], s.Prefix()+"nobody"
 	return map[string][]any{
-		"Topic": {topic, &topic}, "TopicNames": {about.topics}, "TopicID": {cmp.Or(s.TopicID(topic), [16]byte{1})}, "Partitions": {[]int32{0}},
+		"Topic": {topic, &topic}, "TopicNames": {about.topics}, "TopicID": {cmp.Or(s.TopicID(topic), [16]byte{byte(len(topic))})}, "Partitions": {[]int32{0}},
 		"Group": {group}, "Groups": {about.groups}, "CoordinatorKey": {group}, "CoordinatorKeys": {about.groups},
 		"TransactionalID": {id, &id}, "TransactionalIDs": {about.ids},
 		"ResourceName": {topic, &topic}, "ResourceType": {kmsg.ConfigResourceTypeTopic, onTopic}, "ConfigNames": {[]string{"retention.ms"}},
@@ -57,6 +57,7 @@ func (s securedScript) sampleValues(about subjects) map[string][]any {
 		"BrokerID": {int32(9999)}, "Feature": {"no.such.feature"}, "MaxVersionLevel": {int16(1)}, "UpgradeType": {int8(1)},
 		"IncludeAuthorizedOperations": {true}, "IncludeClusterAuthorizedOperations": {true}, "IncludeTopicAuthorizedOperations": {true},
 		"ClientSoftwareName": {"compat"}, "ClientSoftwareVersion": {"1.0"}, "MemberID": {"member"},
+		"ProtocolType": {"consumer", new("consumer")}, "Protocol": {new("range")},
 	}
 }
 

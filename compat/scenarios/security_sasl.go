@@ -42,6 +42,9 @@ func loginScenarios() []Scenario {
 			}
 		}),
 		loginScenario("sasl/odd-messages", oddLoginMessages),
+		securedScenario("sasl/a-scheme-other-than-bearer", func(s securedScript) {
+			s.sasl().do(handshake(1, config.OAuthBearer), authenticate(2, "n,,\x01auth=Basic a\x01\x01"))
+		}),
 		loginScenario("sasl/tokens", oddTokens),
 		loginScenario("sasl/out-of-order", loginsOutOfOrder),
 		loginScenario("sasl/another-request-during-a-login", func(s securedScript) {
@@ -96,10 +99,10 @@ func oddLoginMessages(s securedScript) {
 		}
 	}
 	try(config.Plain, "", "alice", "\x00alice\x00", "\x00\x00TOKEN", "alice\x00alice\x00TOKEN", "bob\x00alice\x00TOKEN", "\x00alice\x00TOKEN\x00")
-	try(config.SCRAMSHA256, "", "n,,n=alice", "n,,n=alice,r=a", "n,a=alice,n=alice,r=a", "n,a=bob,n=alice,r=a", "n,,n=alice,r=",
+	try(config.SCRAMSHA256, "", "n,,n=alice", "n,,n=alice,r=a", "n,a=alice,n=alice,r=a", "n,a=bob,n=alice,r=a",
 		"p=tls-unique,,n=alice,r=a", "n,,n=alice,r=a,b=c", "n,,n=alice,r=a,tokenauth=true", "n,,n=al=ice,r=a")
 	try(config.OAuthBearer, "", "n,,", bearer("a=alice", "TOKEN"), bearer("a=bob", "TOKEN"), bearer("", ""),
-		"n,,\x01auth=Basic TOKEN\x01\x01", "n,,\x01auth=bearer TOKEN\x01trace=1\x01\x01")
+		"n,,\x01auth=bearer TOKEN\x01trace=1\x01\x01")
 }
 
 func oddTokens(s securedScript) {

@@ -32,7 +32,7 @@ func TestEveryAPIIsRefusedBeforeALoginAndWithoutRights(t *testing.T) {
 	}
 	beforeLogin := []kmsg.Key{kmsg.ApiVersions, kmsg.SASLHandshake}
 	// These need no right, and must show a stranger nothing of what exists.
-	withoutRights := append([]kmsg.Key{kmsg.SASLAuthenticate, kmsg.DescribeCluster, kmsg.ListGroups, kmsg.ListTransactions}, beforeLogin...)
+	withoutRights := []kmsg.Key{kmsg.SASLAuthenticate, kmsg.DescribeCluster, kmsg.ListGroups, kmsg.ListTransactions}
 	_, err = session.Run(t.Context(), b.Address(secured.Plaintext), func(own *session.Session) {
 		s := securedScript{own, b}
 		s.furnish(s.about("t"))
@@ -43,11 +43,17 @@ func TestEveryAPIIsRefusedBeforeALoginAndWithoutRights(t *testing.T) {
 				if answered := unknown.do(req) != nil; answered != slices.Contains(beforeLogin, api.Key) {
 					t.Errorf("%s v%d before a login: answered is %t", api.Key.Name(), version, answered)
 				}
-				_ = unknown.conn.Close()
+				if _ = unknown.conn.Close(); slices.Contains(beforeLogin, api.Key) {
+					continue
+				}
 				switch resp := stranger.ask(req); {
 				case slices.Contains(withoutRights, api.Key):
 					if strings.Contains(string(resp.AppendTo(nil)), s.Prefix()) {
 						t.Errorf("%s v%d shows a stranger %+v", api.Key.Name(), version, resp)
+					}
+				case api.Key == kmsg.DescribeLogDirs && version < 3: // which has no field for an error
+					if dirs := resp.(*kmsg.DescribeLogDirsResponse).Dirs; len(dirs) > 0 {
+						t.Errorf("DescribeLogDirs v%d shows a stranger %+v", version, dirs)
 					}
 				case refusalsIn(resp) == nil || len(refusalsIn(resp)) != len(errorsIn(resp)):
 					t.Errorf("%s v%d has no sample that needs a right, or is not refused: %+v", api.Key.Name(), version, resp)

@@ -202,7 +202,7 @@ func (s *Session) renderList(name string, v reflect.Value) string {
 	if len(items) == 0 && v.Len() > 0 {
 		return ""
 	}
-	if slices.Contains(unordered, v.Type().Elem().Name()) {
+	if slices.Contains(unordered, v.Type().Elem().Name()) || name == "SupportedMechanisms" {
 		slices.Sort(items)
 	}
 	if name == "Brokers" && len(items) == len(s.brokers) { // the same entry for each broker of the cluster

@@ -47,6 +47,8 @@ type Session struct {
 
 	principal           string
 	expires, lastReauth time.Time
+	// lifetime is how long the last login was good for when it succeeded.
+	lifetime time.Duration
 }
 
 // Principal is empty until the first login has succeeded.
@@ -58,7 +60,7 @@ func (s *Session) AwaitsBareMessage() bool { return s.exchange != nil && s.bare 
 // Screen reports whether a request is for Answer. Its error ends the connection.
 func (s *Session) Screen(key kmsg.Key) (own bool, err error) {
 	switch {
-	case s.exchange != nil && key == kmsg.SASLAuthenticate, s.exchange == nil && s.principal == "" && key == kmsg.SASLHandshake:
+	case s.exchange != nil && key == kmsg.SASLAuthenticate, (s.exchange != nil || s.principal == "") && key == kmsg.SASLHandshake:
 		return true, nil
 	case s.exchange != nil:
 		return false, fmt.Errorf("%s came in the middle of a login", key.Name())
@@ -82,7 +84,7 @@ func (s *Session) Saw(resp kmsg.Response) {
 	}
 }
 
-// Answer returns a response, and with it any reason to end the connection.
+// Answer returns a response, a reason to end the connection, or both.
 func (s *Session) Answer(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	if req, ok := request.(*kmsg.SASLHandshakeRequest); ok {
 		return s.handshake(req)
@@ -97,16 +99,22 @@ func (s *Session) Answer(ctx context.Context, request kmsg.Request) (kmsg.Respon
 		}
 		resp.ErrorCode, resp.ErrorMessage = kerr.SaslAuthenticationFailed.Code, protocol.Message(told)
 	} else if s.exchange == nil && !s.expires.IsZero() {
-		resp.SessionLifetimeMillis = max(time.Until(s.expires).Round(time.Millisecond).Milliseconds(), 0)
+		resp.SessionLifetimeMillis = max(s.lifetime.Milliseconds(), 0)
 	}
 	return resp, err
 }
 
 func (s *Session) handshake(req *kmsg.SASLHandshakeRequest) (kmsg.Response, error) {
 	resp := req.ResponseKind().(*kmsg.SASLHandshakeResponse)
+	if s.exchange != nil {
+		resp.ErrorCode = kerr.IllegalSaslState.Code
+		return resp, errors.New("a second SaslHandshake came in the middle of a login")
+	}
 	resp.SupportedMechanisms = s.listener.names
 	m, offered := s.listener.mechanisms[req.Mechanism]
 	switch {
+	case !offered && s.principal != "":
+		return nil, fmt.Errorf("%q logged in by %s, and cannot renew that by %.40q", s.principal, s.mechanism, req.Mechanism)
 	case !offered:
 		resp.ErrorCode = kerr.UnsupportedSaslMechanism.Code
 		return resp, fmt.Errorf("the client asked for %.40q, and sasl.enabled.mechanisms is %v", req.Mechanism, s.listener.names)
@@ -127,9 +135,9 @@ func (s *Session) Step(ctx context.Context, message []byte) ([]byte, error) {
 		return nil, fmt.Errorf("a login by %s failed: %w", s.mechanism, err)
 	}
 	if proved != nil {
-		s.exchange, s.principal, s.expires = nil, userPrefix+proved.user, proved.expires
-		if lifetime := s.listener.mechanisms[s.mechanism].lifetime; lifetime > 0 && (s.expires.IsZero() || time.Until(s.expires) > lifetime) {
-			s.expires = time.Now().Add(lifetime)
+		s.exchange, s.principal, s.expires, s.lifetime = nil, userPrefix+proved.user, proved.expires, time.Until(proved.expires)
+		if most := s.listener.mechanisms[s.mechanism].lifetime; most > 0 && (s.expires.IsZero() || s.lifetime > most) {
+			s.expires, s.lifetime = time.Now().Add(most), most
 		}
 	}
 	return answer, nil
