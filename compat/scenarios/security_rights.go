@@ -1,6 +1,9 @@
 package scenarios
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/protocol"
@@ -95,7 +98,7 @@ func someTopics(s securedScript) {
 	for _, key := range []kmsg.Key{
 		kmsg.Produce, kmsg.Fetch, kmsg.ListOffsets, kmsg.OffsetForLeaderEpoch, kmsg.DescribeProducers, kmsg.DeleteRecords,
 		kmsg.Metadata, kmsg.DescribeTopicPartitions, kmsg.OffsetCommit, kmsg.OffsetFetch, kmsg.OffsetDelete, kmsg.TxnOffsetCommit,
-		kmsg.DescribeConfigs, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs, kmsg.CreatePartitions, kmsg.CreateTopics,
+		kmsg.DescribeConfigs, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs, kmsg.CreatePartitions,
 	} {
 		byName := map[kmsg.Key]int16{kmsg.Produce: 12, kmsg.Fetch: 12, kmsg.OffsetCommit: 9, kmsg.OffsetFetch: 7, kmsg.TxnOffsetCommit: 4}
 		if version, ok := byName[key]; ok {
@@ -103,6 +106,11 @@ func someTopics(s securedScript) {
 		}
 		c.try(about, key)
 	}
+	create := s.sample(kmsg.CreateTopics, 4, about)
+	s.Check(c.conn.Send(create))
+	s.ReceivePart(c.conn, create, func(resp kmsg.Response) { // Kafka takes the refused ones from a hash table
+		slices.SortFunc(resp.(*kmsg.CreateTopicsResponse).Topics, func(a, b kmsg.CreateTopicsResponseTopic) int { return cmp.Compare(a.Topic, b.Topic) })
+	})
 	c.do(s.sample(kmsg.AddPartitionsToTxn, 3, about))
 	c.try(about, kmsg.DeleteTopics)
 }
