@@ -31,6 +31,8 @@ func (p *parser) advance() { p.token = p.scan() }
 func (p *parser) expected(what string) error {
 	if p.token.kind == unclosed {
 		what = "the end of a quoted value or a comment"
+	} else if p.token.kind == '#' {
+		what = "// to start a comment, or quotes around a value, and not #"
 	}
 	return fmt.Errorf("line %d: expected %s", p.token.line, what)
 }

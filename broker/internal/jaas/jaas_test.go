@@ -44,7 +44,7 @@ func TestMistakesGiveTheirLine(t *testing.T) {
 		"S { M required; }":           "line 1: expected a semicolon after",
 		"S { M required;":             "line 1: expected a login module's class",
 		"S {};\nS {};":                "line 2: expected a section whose name",
-		"# a comment\nS {};":          "line 1: expected a section",
+		"# a comment\nS {};":          "line 1: expected // to start a comment",
 		"S {}; /* never closed":       "line 1: expected the end of",
 	} {
 		if _, err := ParseFile(text); err == nil || !strings.HasPrefix(err.Error(), want) {
