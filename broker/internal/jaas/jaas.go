@@ -29,10 +29,12 @@ func newParser(text string) *parser {
 func (p *parser) advance() { p.token = p.scan() }
 
 func (p *parser) expected(what string) error {
-	if p.token.kind == unclosed {
+	switch p.token.kind {
+	case unclosed:
 		what = "the end of a quoted value or a comment"
-	} else if p.token.kind == '#' {
+	case '#':
 		what = "// to start a comment, or quotes around a value, and not #"
+	default:
 	}
 	return fmt.Errorf("line %d: expected %s", p.token.line, what)
 }
