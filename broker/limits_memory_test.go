@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -164,5 +165,36 @@ func TestAWaitingFetchIsAnsweredEarlyWhenItsMemoryIsNeeded(t *testing.T) {
 		}
 		consumers.Wait()
 		b.wantEvictions(false)
+	})
+}
+
+func TestARequestOfTheLargestSizeIsStoredWithAllOtherMemoryTaken(t *testing.T) {
+	const largest = 10 << 20
+	runLone(t, loneConfig(smallBudget, fmt.Sprint("socket.request.max.bytes=", largest), fmt.Sprint("message.max.bytes=", largest)), func(b *loneBroker) {
+		b.stall(12, usualBytes)
+		for range 10 {
+			must(0, b.dial(openDoor).SendFrame(promising(kmsg.Produce, 9, largest)))
+		}
+		b.stall(3, largest-200)
+		if wait := b.timeProduce(largest - 200); wait > 4*time.Second {
+			b.Errorf("waited %v behind three that have a second each", wait)
+		}
+	})
+}
+
+func TestAClosingBrokerAnswersWhatItHasStored(t *testing.T) {
+	runLone(t, loneConfig(smallBudget), func(b *loneBroker) {
+		b.timeProduce(100)
+		b.disk.SetHook(func(step faultfs.Step) error {
+			if step.Op == "sync" {
+				time.Sleep(100 * time.Millisecond)
+			}
+			return nil
+		})
+		conn, req := b.dial(openDoor), produceOf(usualBytes)
+		must(0, conn.Send(req))
+		synctest.Wait()
+		b.stall(12, usualBytes)
+		go func() { b.wantStored(conn.Receive(req)) }() // while runLone closes the broker
 	})
 }

@@ -60,20 +60,34 @@ func (c *Codecs) Rewrite(b Batch, codec Codec) (Batch, error) {
 	return c.rewriteAt(b, codec, Levels{}, math.MaxInt)
 }
 
+// renumber returns records that count up from 0. Very many bytes are not copied, so they must do so already.
+func (b Batch) renumber(data []byte) (records []byte, err error) {
+	const maxCopiedBytes = 2 * usualBytes
+	copies := len(data) <= maxCopiedBytes
+	if records = data; copies {
+		records = make([]byte, 0, len(data)+min(len(data), 4*int(max(b.Count(), 0)))) // a number may take more bytes than it had
+	}
+	var count int32
+	err = b.walk(data, func(r Record) error {
+		if copies {
+			r.OffsetDelta = count
+			records = appendRecord(records, r, b.int64At(atBaseTimestamp))
+		} else if r.OffsetDelta != count {
+			return protocol.Errorf(kerr.MessageTooLarge, "the batch has more than %d bytes of records, so their offset deltas must count up from 0", maxCopiedBytes)
+		}
+		count++
+		return nil
+	})
+	return records, err
+}
+
 func (c *Codecs) rewriteAt(b Batch, codec Codec, levels Levels, maxBytes int) (Batch, error) {
 	data, place, err := c.records(b)
 	if err != nil {
 		return nil, err
 	}
 	defer place.release()
-	var count int32
-	records := make([]byte, 0, len(data)+min(len(data), 4*int(max(b.Count(), 0)))) // a number may take more bytes than it had
-	err = b.walk(data, func(r Record) error {
-		r.OffsetDelta = count
-		count++
-		records = appendRecord(records, r, b.int64At(atBaseTimestamp))
-		return nil
-	})
+	records, err := b.renumber(data)
 	if err != nil {
 		return nil, err
 	}

@@ -151,7 +151,7 @@ func (c *connection) reserve(n int) error {
 func (c *connection) settle() {
 	c.release(c.taken)
 	c.taken = 0
-	c.endOverdraft()
+	c.endTurn()
 }
 
 func (c *connection) serveRequest() error {

@@ -54,8 +54,9 @@ type account struct {
 	// hasten is set during a fetch, and ends its wait.
 	hasten           atomic.Pointer[context.CancelFunc]
 	reading, writing watch
-	// overdrew is for the connection's own goroutine, which alone takes.
+	// These two are for the connection's own goroutine, which alone takes.
 	overdrew bool
+	queuedAt time.Time // when the request first waited, so that it keeps its place as it grows
 
 	// The budget's lock guards the rest.
 	held    int
@@ -96,9 +97,12 @@ func (a *account) take(n, size int) error {
 
 func (a *account) await(l *line, n, size int) error {
 	b, began := a.budget, time.Now()
-	w := &waiter{began.Add(time.Duration(size) * yieldPerByte), make(chan struct{}, 1)}
-	if a.held > 0 { // what is half done goes first, since that frees memory
-		w.due = began
+	if a.queuedAt.IsZero() {
+		a.queuedAt = began
+	}
+	w := &waiter{a.queuedAt, make(chan struct{}, 1)}
+	if a.held == 0 && l == &b.usual { // to finish what is half done frees memory, and large ones would yield for minutes
+		w.due = w.due.Add(time.Duration(size) * yieldPerByte)
 	}
 	at, _ := slices.BinarySearchFunc(l.waiters, w.due.Add(1), func(w *waiter, due time.Time) int { return w.due.Compare(due) })
 	l.waiters, a.waiting = slices.Insert(l.waiters, at, w), true
@@ -175,10 +179,10 @@ func (a *account) release(n int) {
 	}
 }
 
-// endOverdraft lets another overdraw. It must come before any wait for replication,
-// whose fetches may need to.
-func (a *account) endOverdraft() {
-	if !a.overdrew {
+// endTurn gives up the place in line, and lets another overdraw. It must come
+// before any wait for replication, whose fetches may need to.
+func (a *account) endTurn() {
+	if a.queuedAt = (time.Time{}); !a.overdrew {
 		return
 	}
 	b := a.budget

@@ -48,7 +48,7 @@ func (c *connection) respond(correlationID int32, reply Reply) error {
 		return c.write(correlationID, reply)
 	}
 	defer q.mu.Unlock()
-	c.endOverdraft()
+	c.endTurn()
 	for len(q.replies) >= maxQueuedReplies {
 		q.changed.Wait()
 	}

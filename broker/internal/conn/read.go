@@ -86,7 +86,7 @@ func (c *connection) relax() {
 
 // readPooled reads into a buffer that must be recycled, if it returns one.
 func (c *connection) readPooled(size int) (*[]byte, error) {
-	if _, err := c.peek(1); err != nil {
+	if _, err := c.peek(readBufferSize); err != nil { // a mere promise gets no place in line
 		return nil, err
 	}
 	if err := c.take(readBufferSize, size); err != nil { // or a pooled buffer would be held by one that waits
@@ -107,7 +107,7 @@ func (c *connection) recycle(buffer *[]byte) {
 	}
 	c.release(bytes)
 	c.taken -= bytes
-	c.endOverdraft()
+	c.endTurn()
 }
 
 // readFrame takes memory in step with the bytes that have really arrived.
