@@ -129,6 +129,9 @@ func Refuse(request kmsg.Request, err error) kmsg.Response {
 	panic("the controller does not answer " + kmsg.NameForKey(request.Key()))
 }
 
+// IsMetadataTopic reports whether the name is the one that Kafka keeps for its own log.
+func IsMetadataTopic(name string) bool { return name == metadataTopic }
+
 // decide submits a decision about a client's request.
 func decide[Req kmsg.Request, Resp kmsg.Response](ctx context.Context, c *Controller, req Req,
 	decision func(*metadata.Image, Req) ([]metadata.Record, Resp),

@@ -15,7 +15,8 @@ import (
 )
 
 func securityScenarios() []Scenario {
-	return slices.Concat(loginScenarios(), aclScenarios(), everyAPIScenarios(), rightsScenarios(), credentialScenarios(), quotaScenarios())
+	return slices.Concat(loginScenarios(), aclScenarios(), everyAPIScenarios(), rightsScenarios(),
+		precedenceScenarios(), credentialScenarios(), quotaScenarios())
 }
 
 // A securedScript's own requests are a super user's. Its users are named under

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/internal/auth"
@@ -98,4 +99,21 @@ func sift[Item any](items []Item, check func(Item) error, refuse func(Item, erro
 		}
 	}
 	return allowed
+}
+
+// siftOnce is sift for a request that may name an item only once. The controller
+// sees to that for those that are let through, and the others get the same answer.
+func siftOnce[Item any, Key comparable](items []Item, key func(Item) Key, check func(Item) error, refuse func(Item, error)) []Item {
+	mentions := map[Key]int{}
+	for _, item := range items {
+		mentions[key(item)]++
+	}
+	return sift(items, check, func(item Item, err error) {
+		n := mentions[key(item)]
+		if delete(mentions, key(item)); n > 1 {
+			refuse(item, protocol.Errorf(kerr.InvalidRequest, "the request has this topic more than once; list it once"))
+		} else if n == 1 {
+			refuse(item, err)
+		}
+	})
 }

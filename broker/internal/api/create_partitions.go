@@ -13,7 +13,8 @@ import (
 // createPartitions serves v0 and up, which differ only in encoding and throttling.
 func (h *Handler) createPartitions(ctx context.Context, from conn.Client, req *kmsg.CreatePartitionsRequest) *kmsg.CreatePartitionsResponse {
 	var refused []kmsg.CreatePartitionsResponseTopic
-	req.Topics = sift(req.Topics, func(t kmsg.CreatePartitionsRequestTopic) error { return h.check(from, auth.Alter, auth.Topic(t.Topic)) },
+	req.Topics = siftOnce(req.Topics, func(t kmsg.CreatePartitionsRequestTopic) string { return t.Topic },
+		func(t kmsg.CreatePartitionsRequestTopic) error { return h.check(from, auth.Alter, auth.Topic(t.Topic)) },
 		func(t kmsg.CreatePartitionsRequestTopic, err error) {
 			result := kmsg.NewCreatePartitionsResponseTopic()
 			result.Topic, result.ErrorCode, result.ErrorMessage = t.Topic, protocol.Code(err), protocol.Message(err)

@@ -18,7 +18,13 @@ import (
 // v7 its id.
 func (h *Handler) createTopics(ctx context.Context, from conn.Client, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
 	var refused []kmsg.CreateTopicsResponseTopic
-	req.Topics = sift(req.Topics, func(t kmsg.CreateTopicsRequestTopic) error { return h.checkTopicOrCluster(from, auth.Create, t.Topic) },
+	req.Topics = siftOnce(req.Topics, func(t kmsg.CreateTopicsRequestTopic) string { return t.Topic },
+		func(t kmsg.CreateTopicsRequestTopic) error {
+			if controller.IsMetadataTopic(t.Topic) {
+				return nil // the controller refuses it to everybody
+			}
+			return h.checkTopicOrCluster(from, auth.Create, t.Topic)
+		},
 		func(t kmsg.CreateTopicsRequestTopic, err error) {
 			refused = append(refused, controller.CreateTopicResult(t.Topic, err))
 		})

@@ -21,9 +21,9 @@ func (h *Handler) deleteTopics(ctx context.Context, from conn.Client, req *kmsg.
 		refused = append(refused, result)
 	}
 	if h.config.DeleteTopicEnable && !h.allows(from, auth.Delete, auth.Cluster()) {
-		req.TopicNames = sift(req.TopicNames, func(name string) error { return h.checkDeletion(from, name) },
+		req.TopicNames = siftOnce(req.TopicNames, func(name string) string { return name }, func(name string) error { return h.checkDeletion(from, name) },
 			func(name string, err error) { refuse(&name, protocol.UUID{}, err) })
-		req.Topics = sift(req.Topics, func(t kmsg.DeleteTopicsRequestTopic) error { return h.checkDeletionOf(from, t) },
+		req.Topics = siftOnce(req.Topics, deletedTopic, func(t kmsg.DeleteTopicsRequestTopic) error { return h.checkDeletionOf(from, t) },
 			func(t kmsg.DeleteTopicsRequestTopic, err error) {
 				if topic := h.image().TopicByID(t.TopicID); topic != nil && h.allows(from, auth.Describe, auth.Topic(topic.Name)) {
 					t.Topic = &topic.Name
@@ -35,6 +35,13 @@ func (h *Handler) deleteTopics(ctx context.Context, from conn.Client, req *kmsg.
 	resp.Topics = append(resp.Topics, refused...)
 	h.awaitImage(ctx)
 	return resp
+}
+
+func deletedTopic(t kmsg.DeleteTopicsRequestTopic) fetchKey {
+	if t.Topic == nil {
+		return fetchKey{id: t.TopicID}
+	}
+	return fetchKey{name: *t.Topic, id: t.TopicID}
 }
 
 // checkDeletion tells a client that may only describe a topic whether there is one.

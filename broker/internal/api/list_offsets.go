@@ -34,18 +34,19 @@ func (h *Handler) listOffsets(from conn.Client, req *kmsg.ListOffsetsRequest) *k
 		}
 	}
 	image := h.image()
-	for _, asked := range mergeTopics(req.Topics, listedTopic) {
+	allowed := sift(req.Topics, func(t kmsg.ListOffsetsRequestTopic) error { return h.check(from, auth.Describe, auth.Topic(t.Topic)) },
+		func(t kmsg.ListOffsetsRequestTopic, err error) {
+			resp.Topics = append(resp.Topics, refusedOffsets(t, err))
+		})
+	for _, asked := range mergeTopics(allowed, listedTopic) {
 		t := kmsg.NewListOffsetsResponseTopic()
 		t.Topic = asked.Topic
-		refusal := h.check(from, auth.Describe, auth.Topic(asked.Topic))
 		for _, p := range asked.Partitions {
 			key := topicPartition{asked.Topic, p.Partition}
 			var found *logdir.Found
 			var err error = kerr.InvalidRequest
 			if mentions[key] == 0 { // a repeat, answered already
 				continue
-			} else if refusal != nil {
-				err = refusal
 			} else if mentions[key] == 1 {
 				found, err = h.listOffset(req, image.Topic(asked.Topic), p)
 			}
@@ -63,6 +64,17 @@ func (h *Handler) listOffsets(from conn.Client, req *kmsg.ListOffsetsRequest) *k
 		resp.Topics = append(resp.Topics, t)
 	}
 	return resp
+}
+
+func refusedOffsets(asked kmsg.ListOffsetsRequestTopic, err error) kmsg.ListOffsetsResponseTopic {
+	t := kmsg.NewListOffsetsResponseTopic()
+	t.Topic = asked.Topic
+	for _, p := range asked.Partitions {
+		r := kmsg.NewListOffsetsResponseTopicPartition()
+		r.Partition, r.ErrorCode = p.Partition, protocol.Code(err)
+		t.Partitions = append(t.Partitions, r)
+	}
+	return t
 }
 
 func listedTopic(t *kmsg.ListOffsetsRequestTopic) (string, *[]kmsg.ListOffsetsRequestTopicPartition) {

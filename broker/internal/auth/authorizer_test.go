@@ -1,0 +1,81 @@
+package auth
+
+import (
+	"log/slog"
+	"net/netip"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/controller/metadata"
+	"github.com/ottla/ottla/protocol"
+)
+
+// The scenarios compare all else with Kafka, on a broker that is closed by default.
+
+func openByDefault(t *testing.T, superUsers []string, acls ...metadata.ACL) *Authorizer {
+	t.Helper()
+	image, err := new(metadata.Image).Apply(metadata.Entry{Records: []metadata.Record{{AddACLs: append([]metadata.ACL{}, acls...)}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	settings := &config.Authorizer{SuperUsers: superUsers, AllowEveryone: true}
+	return NewAuthorizer(settings, func() *metadata.Image { return image }, slog.New(slog.DiscardHandler))
+}
+
+func alicesACL(on Resource, pattern kmsg.ACLResourcePatternType) metadata.ACL {
+	return metadata.ACL{
+		ResourceType: int8(on.Type), PatternType: int8(pattern), Name: on.Name, Principal: "User:alice", Host: protocol.Wildcard,
+		Operation: int8(Read), Permission: int8(kmsg.ACLPermissionTypeAllow),
+	}
+}
+
+func localIdentity(principal string) *Identity {
+	return &Identity{Principal: principal, Address: netip.MustParseAddr("127.0.0.1")}
+}
+
+func TestAnyACLOnAResourceClosesItToOthers(t *testing.T) {
+	a := openByDefault(t, []string{"User:admin"},
+		alicesACL(Topic("one"), kmsg.ACLResourcePatternTypeLiteral), alicesACL(Topic("all-"), kmsg.ACLResourcePatternTypePrefixed))
+	for _, c := range []struct {
+		principal string
+		operation kmsg.ACLOperation
+		on        Resource
+		want      bool
+	}{
+		{"User:bob", Write, Topic("one-more"), true},
+		{"User:bob", Read, Group("one"), true},
+		{"User:bob", Read, Topic("one"), false},
+		{"User:bob", Read, Topic("all-of-them"), false},
+		{"User:alice", Read, Topic("all-of-them"), true},
+		{"User:alice", Write, Topic("one"), false},
+		{"User:admin", Write, Topic("one"), true},
+		{"", Read, Topic("one-more"), false},
+	} {
+		if got := a.Allows(localIdentity(c.principal), c.operation, c.on); got != c.want {
+			t.Errorf("%q may %s %v: %t", c.principal, c.operation, c.on, got)
+		}
+	}
+}
+
+func TestANodeThatLagsDoesNotTakeMissingACLsForNone(t *testing.T) {
+	supers := []string{"User:admin"}
+	open, closed := openByDefault(t, supers), openByDefault(t, supers, alicesACL(Cluster(), kmsg.ACLResourcePatternTypeLiteral))
+	for _, c := range []struct {
+		authorizer     *Authorizer
+		principal      string
+		caughtUp, want bool
+	}{
+		{open, "User:bob", true, true},
+		{open, "User:bob", false, false},
+		{open, "User:admin", false, true},
+		{openByDefault(t, nil), "User:bob", false, true},
+		{closed, "User:bob", true, false},
+		{closed, "User:admin", true, true},
+	} {
+		if err := c.authorizer.CheckNode(localIdentity(c.principal), c.caughtUp); (err == nil) != c.want {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
