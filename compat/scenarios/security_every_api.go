@@ -94,7 +94,8 @@ func (c client) noteRefusals() {
 		about, version := c.s.about("t"), api.Max
 		if api.Key == kmsg.DeleteTopics {
 			about = c.s.about("missing")
-		} else if api.Key == kmsg.AddPartitionsToTxn {
+		}
+		if api.Key == kmsg.AddPartitionsToTxn {
 			version = 3 // the last for clients
 		}
 		if kinds := refusalsIn(c.ask(c.s.sample(api.Key, version, about))); kinds != nil {

@@ -16,7 +16,8 @@ import (
 
 func openByDefault(t *testing.T, superUsers []string, acls ...metadata.ACL) *Authorizer {
 	t.Helper()
-	image, err := new(metadata.Image).Apply(metadata.Entry{Records: []metadata.Record{{AddACLs: append([]metadata.ACL{}, acls...)}}})
+	acls = append(acls, alicesACL(Group("unrelated"), kmsg.ACLResourcePatternTypeLiteral))
+	image, err := new(metadata.Image).Apply(metadata.Entry{Records: []metadata.Record{{AddACLs: acls}}})
 	if err != nil {
 		t.Fatal(err)
 	}
