@@ -99,7 +99,7 @@ func oddLoginMessages(s securedScript) {
 		}
 	}
 	try(config.Plain, "", "alice", "\x00alice\x00", "\x00\x00TOKEN", "alice\x00alice\x00TOKEN", "bob\x00alice\x00TOKEN", "\x00alice\x00TOKEN\x00")
-	try(config.SCRAMSHA256, "", "n,,n=alice", "n,,n=alice,r=a", "n,a=alice,n=alice,r=a", "n,a=bob,n=alice,r=a",
+	try(config.SCRAMSHA256, "", "n,,n=alice", "n,,n=alice,r=", "n,,n=alice,r=a", "n,a=alice,n=alice,r=a", "n,a=bob,n=alice,r=a",
 		"p=tls-unique,,n=alice,r=a", "n,,n=alice,r=a,b=c", "n,,n=alice,r=a,tokenauth=true", "n,,n=al=ice,r=a")
 	try(config.OAuthBearer, "", "n,,", bearer("a=alice", "TOKEN"), bearer("a=bob", "TOKEN"), bearer("", ""),
 		"n,,\x01auth=bearer TOKEN\x01trace=1\x01\x01")

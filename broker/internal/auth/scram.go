@@ -81,7 +81,7 @@ func saslName(escaped string) string {
 
 func (e *scramExchange) first(message string) (answer string, err error) {
 	fields := strings.Split(message, ",")
-	if len(fields) < 4 || fields[0] != "n" && fields[0] != "y" || !strings.HasPrefix(fields[2], "n=") || !strings.HasPrefix(fields[3], "r=") {
+	if len(fields) < 4 || fields[0] != "n" && fields[0] != "y" || !strings.HasPrefix(fields[2], "n=") || !strings.HasPrefix(fields[3], "r=") || fields[3] == "r=" {
 		return "", errMalformedSCRAM
 	}
 	user := saslName(fields[2][2:])
