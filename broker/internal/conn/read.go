@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/ottla/ottla/protocol"
@@ -15,6 +16,8 @@ const (
 	readBufferSize = 4096
 	// maxPooledFrame keeps one huge request's buffer from going round.
 	maxPooledFrame = 16 << 20
+	// hugeFrame is worth a collection, when memory is short.
+	hugeFrame = 32 << 20
 )
 
 var (
@@ -123,6 +126,9 @@ func (c *connection) readFrame(frame []byte, size int) ([]byte, error) {
 				if err := c.take(capacity-cap(frame), size); err != nil {
 					return frame, err
 				}
+			}
+			if capacity > hugeFrame && !c.queuedAt.IsZero() { // what it waited for is garbage, but not free yet
+				debug.FreeOSMemory()
 			}
 			frame = append(make([]byte, 0, capacity), frame...)
 		}
