@@ -1,7 +1,11 @@
 package broker_test
 
 import (
+	"crypto/tls"
+	"crypto/x509/pkix"
 	"encoding/binary"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -9,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/testing/certs"
 	"github.com/ottla/ottla/testing/wire"
 )
 
@@ -86,6 +91,26 @@ func TestStalledConnectionsCloseSoonerThanIdleOnes(t *testing.T) {
 		conn := b.logIn()
 		b.wantCode("a request in many reads", produce(b.T, conn, "t", 0, batchOf(strings.Repeat("x", 500_000))).ErrorCode, nil)
 		b.wantClosedAfter(conn, idle, "")
+	})
+}
+
+func TestStalledHandshakesMakeWayForOthers(t *testing.T) {
+	authority, keys, now := must(certs.NewAuthority("test")), filepath.Join(t.TempDir(), "broker.pem"), time.Now()
+	must(0, os.WriteFile(keys, must(authority.Issue(pkix.Name{CommonName: "ottla"}, "ottla")).PEM(), 0o600))
+	cfg := loneConfig("listener.security.protocol.map=PLAINTEXT:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT", "ssl.keystore.type=PEM", "ssl.keystore.location="+keys)
+	runLone(t, cfg, func(b *loneBroker) {
+		const handshakeRecord = 22
+		for range 1100 {
+			must(0, b.dial(openDoor).SendFrame([]byte{handshakeRecord}))
+			synctest.Wait()
+		}
+		began := time.Now()
+		trust := &tls.Config{RootCAs: authority.Pool(), ServerName: "ottla", Time: func() time.Time { return now }}
+		b.wantServed(wire.Over(tls.Client(b.dial(openDoor).Conn, trust), "test"))
+		synctest.Wait()
+		if wait := time.Since(began); wait > 2*time.Second || !strings.Contains(b.logged(), "slow over its TLS handshake") {
+			b.Errorf("waited %v, and the log has:\n%s", wait, b.logged())
+		}
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 
 const (
 	// MaxDecompressedBytes limits the records of one batch once decompressed.
-	MaxDecompressedBytes = 128 << 20
+	MaxDecompressedBytes = 64 << 20
 	// usualBytes is above what producers send, and the window of zstd's levels up to 19.
 	usualBytes = 8 << 20
 )

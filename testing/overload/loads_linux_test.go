@@ -108,7 +108,7 @@ func sendBombs(t *testing.T) func(int, net.Conn, func()) {
 	zeros := func(codec batch.Codec, size int) []byte {
 		return must(new(batch.Codecs).Rewrite(batch.Build(batch.Record{Value: make([]byte, size)}), codec))[batch.HeaderSize:]
 	}
-	misnumbered := kmsg.Record{OffsetDelta: 1, Value: make([]byte, 127<<20)}
+	misnumbered := kmsg.Record{OffsetDelta: 1, Value: make([]byte, batch.MaxDecompressedBytes-100)}
 	misnumbered.Length = int32(len(misnumbered.AppendTo(nil)) - 1)
 	bombs := []struct {
 		records []byte

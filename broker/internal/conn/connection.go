@@ -92,7 +92,7 @@ func (c *connection) stopReading() { _ = c.raw.SetReadDeadline(time.Unix(0, 1)) 
 func (c *connection) hangUp() { _ = c.raw.Close() }
 
 func (c *connection) fail(err error) {
-	if errors.Is(context.Cause(c.ctx), errEvicted) {
+	if errors.Is(context.Cause(c.ctx), errEvicted) && !errors.Is(err, errSlowHandshake) {
 		err = errEvicted
 	}
 	if err != nil && !errors.Is(err, errHungUp) && !errors.Is(err, ErrNotServing) && !errors.Is(err, errIsPeer) && c.server.reading.Err() == nil {

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/binary"
 	"errors"
@@ -16,8 +17,16 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
-// maxFrameBeforeLogin is for ApiVersions and SaslHandshake.
-const maxFrameBeforeLogin = 16 << 10
+const (
+	// maxFrameBeforeLogin is for ApiVersions and SaslHandshake.
+	maxFrameBeforeLogin = 16 << 10
+	// handshakeBytes is about what a TLS handshake holds, with its stack.
+	handshakeBytes = 48 << 10
+	// handshakeMemory is for all of them. It is apart from that of requests, so that strangers cannot hold up clients.
+	handshakeMemory = 48 << 20
+)
+
+var errSlowHandshake = errors.New("it was slow over its TLS handshake, and too many others waited for theirs")
 
 type tlsSocket struct {
 	*tls.Conn
@@ -63,24 +72,32 @@ func (c *connection) secure() error {
 }
 
 func (c *connection) shakeHands() (tlsSocket, error) {
-	defer c.settle()
-	arrived := 0
+	memory, arrived, taken := &account{budget: c.server.handshakes, ctx: c.ctx, evict: c.evict}, 0, 0
+	defer func() {
+		memory.release(taken)
+		memory.endTurn()
+	}()
 	under := &underTLS{Conn: c.socket, onRead: func(bytes int) error {
-		if arrived += bytes; arrived > uncountedBytes/2 { // crypto/tls holds a message twice
-			return c.take(2*bytes, arrived)
+		arrived += bytes
+		needed := handshakeBytes + 2*arrived // crypto/tls holds a message twice
+		err := memory.take(needed-taken, needed)
+		if err == nil {
+			taken = needed
 		}
-		return nil
+		return err
 	}}
 	socket := tlsSocket{tls.Server(under, c.listener.TLS), under}
-	c.reading.begin()
+	memory.reading.begin()
 	err := socket.Handshake()
-	c.reading.end()
+	memory.reading.end()
 	under.onRead = nil
 	switch _, notTLS := errors.AsType[tls.RecordHeaderError](err); {
 	case err == nil:
 		return socket, nil
 	case notTLS:
 		return socket, errors.New("the client does not speak TLS; give it security.protocol=SSL or SASL_SSL")
+	case errors.Is(context.Cause(c.ctx), errEvicted):
+		return socket, errSlowHandshake
 	case arrived == 0, errors.Is(err, io.EOF), errors.Is(err, net.ErrClosed), errors.Is(err, syscall.ECONNRESET):
 		return socket, errHungUp
 	case errors.Is(err, os.ErrDeadlineExceeded):

@@ -74,7 +74,7 @@ type Server struct {
 	handler Handler
 
 	frames, replies, copies sync.Pool // of *[]byte
-	budget                  *budget
+	budget, handshakes      *budget
 	census                  census
 	complaints              *rate.Limiter
 
@@ -91,6 +91,7 @@ func NewServer(config Config, handler Handler) *Server {
 		config: config, handler: handler,
 		frames: sync.Pool{New: newBuffer}, replies: sync.Pool{New: newBuffer}, copies: sync.Pool{New: newBuffer},
 		budget:     newBudget(config.RequestMemory, config.MaxRequestBytes),
+		handshakes: newBudget(handshakeMemory, 0),
 		census:     census{ConnectionLimits: config.Connections, listeners: map[string]int{}, addresses: map[netip.Addr]int{}},
 		complaints: rate.NewLimiter(1, 20),
 	}
