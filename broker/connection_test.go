@@ -80,9 +80,10 @@ func TestEveryAdvertisedVersionIsAnswered(t *testing.T) {
 	for api := range protocol.APIs() {
 		for version := api.Min; version <= api.Max; version++ {
 			req := api.Key.Request()
-			if api.Key == kmsg.Produce {
+			switch api.Key {
+			case kmsg.Produce:
 				req = wire.Produce("t", 0, 1, batchOf("v"))
-			} else if api.Key == kmsg.DescribeACLs { // an empty one is refused, as on Kafka
+			case kmsg.DescribeACLs: // an empty one is refused, as on Kafka
 				req = wire.Filled(api.Key, version, 1)
 			}
 			req.SetVersion(version)

@@ -139,7 +139,7 @@ func (b *loneBroker) wantServed(conn *wire.Conn) {
 
 func (b *loneBroker) wantCode(what string, got int16, want *kerr.Error) {
 	b.Helper()
-	if err := kerr.TypedErrorForCode(got); err != want { //nolint:errorlint // both are kerr's own values, or nil
+	if err := kerr.TypedErrorForCode(got); err != want {
 		b.Errorf("%s: got %v, want %v", what, kerr.ErrorForCode(got), want)
 	}
 }

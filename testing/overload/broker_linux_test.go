@@ -97,8 +97,8 @@ func makeCgroup(t *testing.T) (string, error) {
 	if parent == "" {
 		parent = ownCgroup()
 	}
-	dir, err := os.MkdirTemp(parent, "ottla-overload-")
-	if err != nil {
+	dir := filepath.Join(parent, fmt.Sprint("ottla-overload-", os.Getpid()))
+	if err := os.Mkdir(dir, 0o700); err != nil {
 		return "", err
 	}
 	t.Cleanup(func() {
