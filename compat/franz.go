@@ -14,6 +14,7 @@ import (
 
 	"github.com/ottla/ottla/compat/clients"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/secured"
 )
 
 const (
@@ -32,10 +33,16 @@ func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
 	if _, err := exec.LookPath("go"); err != nil {
 		return []Result{section("all", NotRun, "install Go")}
 	}
+	twin, err := target.Secured.Broker(ctx)
+	if err != nil {
+		return []Result{section("all", Failed, err.Error())}
+	}
+	logins := twin.Address(secured.SASLPlaintext)
 	test := exec.CommandContext(ctx, "go", "test", "-json", "-count=1", "-timeout=15m", "-parallel=8", franzPackage)
 	// Only these may tell the tests where to connect.
 	test.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "KGO_") }),
-		"KGO_SEEDS="+target.Bootstrap, "KGO_TEST_RF="+strconv.Itoa(min(target.Brokers, 3)), "KGO_TEST_RECORDS="+strconv.Itoa(franzRecords))
+		"KGO_SEEDS="+target.Bootstrap, "KGO_TEST_RF="+strconv.Itoa(min(target.Brokers, 3)), "KGO_TEST_RECORDS="+strconv.Itoa(franzRecords),
+		"KGO_TEST_SCRAM_SEEDS="+logins, "KGO_TEST_OAUTH_SEEDS="+logins, "KGO_TEST_SCRAM="+secured.Admin+":"+secured.Password(secured.Admin))
 	var stderr strings.Builder
 	test.Dir, test.Stderr, test.WaitDelay = dir, &stderr, time.Second
 	clients.KillChildrenToo(test)

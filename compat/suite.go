@@ -192,7 +192,7 @@ func runCheck(ctx context.Context, target *Target, section string, c check.Check
 // runClients keeps the loss of a broker for the end, as it would disturb the other checks.
 func (s *Suite) runClients(ctx context.Context, target *Target) (results []Result, err error) {
 	options := clients.Options{
-		Dir: filepath.Join(s.Checkout, "compat", "clients"), Bootstrap: target.Bootstrap, Broker: target.Broker,
+		Dir: filepath.Join(s.Checkout, "compat", "clients"), Bootstrap: target.Bootstrap, Broker: target.Broker, Secured: target.Secured,
 	}
 	rows := runEach(s.Clients, clientsAtOnce, func(c clients.Client) [][]clients.Result {
 		defer s.Progress(c.Name)

@@ -18,10 +18,10 @@ import (
 )
 
 type runFlags struct {
-	bootstrap, scenario, client, junit, markdown string
-	kafka, quick, franz                          bool
-	brokers                                      int
-	sections                                     []sectionFlag
+	bootstrap, scenario, client, check, junit, markdown string
+	kafka, quick, franz                                 bool
+	brokers                                             int
+	sections                                            []sectionFlag
 }
 
 func newRunCommand() *cobra.Command {
@@ -44,6 +44,7 @@ func newRunCommand() *cobra.Command {
 	f.IntVar(&flags.brokers, "brokers", 1, "the size of the cluster to start")
 	f.StringVar(&flags.scenario, "scenario", "", "run the scenarios whose names match this `regexp`")
 	f.StringVar(&flags.client, "client", "", "run the clients whose name and version match this `regexp`")
+	f.StringVar(&flags.check, "client-check", "", "run the clients with only the checks whose names match this `regexp`")
 	f.BoolVar(&flags.franz, "franz-go-tests", false, "run franz-go's own tests")
 	f.BoolVar(&flags.quick, "quick", false, "run every scenario, and one client of each language")
 	f.StringVar(&flags.junit, "junit", "", "write JUnit XML to `FILE`")
@@ -52,6 +53,7 @@ func newRunCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("bootstrap-server", "brokers")
 	cmd.MarkFlagsMutuallyExclusive("quick", "scenario")
 	cmd.MarkFlagsMutuallyExclusive("quick", "client")
+	cmd.MarkFlagsMutuallyExclusive("quick", "client-check")
 	for i := range flags.sections {
 		s := &flags.sections[i]
 		f.StringVar(&s.pattern, s.flag, "", "run the "+s.what+" whose names match this `regexp`")
@@ -95,7 +97,8 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 
 func (f *runFlags) suite(cmd *cobra.Command) (suite *compat.Suite, err error) {
 	chose := cmd.Flags().Changed
-	everything := !f.quick && !f.franz && !chose("scenario") && !chose("client") &&
+	choseClients := chose("client") || chose("client-check")
+	everything := !f.quick && !f.franz && !chose("scenario") && !choseClients &&
 		!slices.ContainsFunc(f.sections, func(s sectionFlag) bool { return chose(s.flag) })
 	suite = &compat.Suite{FranzTests: everything || f.franz}
 	for _, s := range f.sections {
@@ -112,9 +115,8 @@ func (f *runFlags) suite(cmd *cobra.Command) (suite *compat.Suite, err error) {
 			return nil, err
 		}
 	}
-	if everything || f.quick || chose("client") {
-		candidates := slices.DeleteFunc(clients.All(), func(c clients.Client) bool { return f.quick && !c.Quick })
-		if suite.Clients, err = choose("client", f.client, candidates, func(c clients.Client) string { return c.Name + " " + c.Version }); err != nil {
+	if everything || f.quick || choseClients {
+		if suite.Clients, err = f.chooseClients(); err != nil {
 			return nil, err
 		}
 	}
@@ -122,6 +124,23 @@ func (f *runFlags) suite(cmd *cobra.Command) (suite *compat.Suite, err error) {
 		suite.Checkout, err = findCheckout()
 	}
 	return suite, err
+}
+
+func (f *runFlags) chooseClients() ([]clients.Client, error) {
+	checks, err := choose("client-check", f.check, clients.Checks(), func(name string) string { return name })
+	if err != nil {
+		return nil, err
+	}
+	if f.quick {
+		checks = clients.QuickChecks()
+	}
+	var candidates []clients.Client
+	for _, c := range clients.All() {
+		if c.Quick || !f.quick {
+			candidates = append(candidates, c.Only(checks))
+		}
+	}
+	return choose("client", f.client, candidates, func(c clients.Client) string { return c.Name + " " + c.Version })
 }
 
 func chooseScenarios(pattern string) ([]scenarios.Scenario, error) {

@@ -1,12 +1,16 @@
 package clients
 
+import "github.com/ottla/ottla/broker/config"
+
 // All returns every client. The versions are those that the manifests pin.
 func All() []Client {
+	doubledNonce := refusal{"it sends its SCRAM nonce twice", "invalid credentials"}
 	return []Client{
 		{Name: "franz-go", Version: "1.22.5", Language: "Go", program: goProgram("franz-go", "go.mod"), fenced: "PRODUCER_FENCED"},
 		sarama(),
 		{
 			Name: "sarama", Version: "1.38.1", Language: "Go", program: goProgram("sarama", "old.mod"), fenced: "old epoch",
+			turnedAway: afterHandshakeV0(`(?i)authenticat.*: EOF`),
 			refusals: map[string]refusal{
 				"resume": {"it sends OffsetCommit v1", "committed offset is -1"},
 				"admin":  {"it lists topics with DescribeConfigs v0", "list: EOF"},
@@ -15,17 +19,18 @@ func All() []Client {
 		kafkaGo(),
 		{
 			Name: "kafka-go", Version: "0.4.47", Language: "Go", program: goProgram("kafka-go", "old.mod"),
-			lacks:    withoutProducerIDs(),
+			lacks:    kafkaGo().lacks,
 			refusals: map[string]refusal{"admin": {"it sends CreateTopics v0", "create: EOF"}},
 		},
 		{Name: "kafka-clients", Version: "4.4.0", Language: "Java", Quick: true, program: javaProgram(), fenced: "ProducerFencedException"},
 		{
 			Name: "kafka-clients", Version: "2.0.0", Language: "Java", program: javaProgram("-Pold"),
-			lacks: []string{"zstd"}, fenced: "ProducerFencedException",
+			lacks: []string{"zstd", "reauth"}, fenced: "ProducerFencedException",
 		},
 		{
 			Name: "kcat", Version: kcatVersion, Language: "C", Quick: true, program: kcatProgram(),
-			lacks: []string{"admin", "send-offsets"}, fenced: "fenced by a newer instance",
+			lacks: []string{"admin", "send-offsets", "reauth"}, fenced: "fenced by a newer instance", makesOwnToken: true,
+			refusals: map[string]refusal{"scram-256": doubledNonce, "scram-512": doubledNonce},
 		},
 		{
 			Name: "confluent-kafka", Version: "2.16.2", Language: "Python", program: pythonProgram("confluent-kafka", "requirements.txt"),
@@ -37,12 +42,15 @@ func All() []Client {
 		},
 		{
 			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: oldKafkaPythonProgram(),
-			lacks: withoutProducerIDs(),
+			lacks: append(withoutProducerIDs(), "reauth"), turnedAway: afterHandshakeV0(`<authenticating>.*Error receiving reply`),
 		},
-		{Name: "aiokafka", Version: "0.15.0", Language: "Python", program: pythonProgram("aiokafka", "requirements.txt"), fenced: "ProducerFenced"},
+		{
+			Name: "aiokafka", Version: "0.15.0", Language: "Python", program: pythonProgram("aiokafka", "requirements.txt"),
+			lacks: []string{"reauth"}, fenced: "ProducerFenced", turnedAway: ignoresChallenge(`Connection at \S+ closed`),
+		},
 		{
 			Name: "kafkajs", Version: "2.2.4", Language: "Node.js", Quick: true, program: nodeProgram("kafkajs"),
-			lacks: []string{"snappy", "lz4", "zstd"}, fenced: "INVALID_PRODUCER_EPOCH",
+			lacks: []string{"snappy", "lz4", "zstd"}, fenced: "INVALID_PRODUCER_EPOCH", turnedAway: ignoresChallenge("Closed connection"),
 		},
 	}
 }
@@ -52,6 +60,16 @@ func withoutProducerIDs() []string {
 	return []string{"idempotence", "commit", "abort", "send-offsets", "fencing"}
 }
 
+// afterHandshakeV0 is for a library that is given no reason: the broker just hangs up.
+func afterHandshakeV0(symptom string) map[string]string {
+	return map[string]string{config.Plain: symptom, config.SCRAMSHA512: symptom}
+}
+
+// ignoresChallenge is for a library that takes a token's refusal for success, and is cut off at its next request.
+func ignoresChallenge(symptom string) map[string]string {
+	return map[string]string{config.OAuthBearer: symptom}
+}
+
 func sarama() Client {
 	return Client{Name: "sarama", Version: "1.62.0", Language: "Go", Quick: true, program: goProgram("sarama", "go.mod"), fenced: "newer producer"}
 }
@@ -59,7 +77,7 @@ func sarama() Client {
 func kafkaGo() Client {
 	return Client{
 		Name: "kafka-go", Version: "0.4.51", Language: "Go", program: goProgram("kafka-go", "go.mod"),
-		lacks: withoutProducerIDs(),
+		lacks: append(withoutProducerIDs(), "oauth", "reauth"),
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/ottla/ottla/broker/config"
 )
 
 // A check is one thing that must work with every library that has the feature.
@@ -14,6 +16,8 @@ type check struct {
 	needsPartner bool
 	// transactional marks one that leaves a transactional id, which no request removes.
 	transactional bool
+	// secured marks one that runs on the secured broker.
+	secured bool
 }
 
 func checks() []check {
@@ -33,7 +37,24 @@ func checks() []check {
 		{name: "seek", run: checkSeek},
 		{name: "admin", run: checkAdmin},
 		{name: "interop", run: checkInterop, needsPartner: true},
+		loginCheck("tls", ""),
+		loginCheck("plain", config.Plain),
+		loginCheck("scram-256", config.SCRAMSHA256),
+		loginCheck("scram-512", config.SCRAMSHA512),
+		loginCheck("oauth", config.OAuthBearer),
+		securedCheck("wrong-secret", checkWrongSecret),
+		securedCheck("reauth", checkRenewal),
 	}
+}
+
+// QuickChecks leaves out all logins but one.
+func QuickChecks() (names []string) {
+	for _, c := range checks() {
+		if !c.secured || c.name == "scram-512" {
+			names = append(names, c.name)
+		}
+	}
+	return names
 }
 
 // Checks returns the names of the checks, in the order of Run's results.

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/session"
 )
 
@@ -26,7 +27,10 @@ import (
 // kafka-go reader takes up to ten seconds to stop, several times in a rebalance.
 const checkTimeout = 2 * time.Minute
 
-var errLeavesTrace = errors.New("the broker would keep its transactional id")
+var (
+	errLeavesTrace = errors.New("the broker would keep its transactional id")
+	errNotSecured  = errors.New("it needs the suite's own secured broker")
+)
 
 // A Status is the outcome of a check.
 type Status int
@@ -63,6 +67,17 @@ type Client struct {
 	refusals map[string]refusal
 	// fenced is part of the error that the library gives a producer that has been replaced.
 	fenced string
+	// turnedAway has, by mechanism, what the library says of a failed login if that is not the broker's reason.
+	turnedAway map[string]string
+	// makesOwnToken is set if the library cannot be handed one, and so has only unsecured tokens.
+	makesOwnToken bool
+	only          []string // names of checks, or nil for all
+}
+
+// Only returns the client with fewer of Checks to run.
+func (c Client) Only(checks []string) Client {
+	c.only = checks
+	return c
 }
 
 // A refusal says why a check fails on Kafka 4. The symptom is part of the
@@ -77,6 +92,8 @@ type Options struct {
 	// Broker says what becomes of an old client: Kafka must refuse what it is known
 	// to, Ottla must not, and an unknown broker may.
 	Broker scenarios.Broker
+	// Secured is nil for somebody's own broker.
+	Secured *secured.Twin
 }
 
 // Run installs the client unless the cache has it, and returns one result for
@@ -88,7 +105,7 @@ func (c Client) Run(ctx context.Context, opts Options) []Result {
 func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []Result {
 	programs, installErr := newPool(ctx, c.program, opts.Dir)
 	defer programs.close()
-	all := checks()
+	all := slices.DeleteFunc(checks(), func(ch check) bool { return c.only != nil && !slices.Contains(c.only, ch.name) })
 	results := make([]Result, len(all))
 	var running errgroup.Group
 	running.SetLimit(4) // more new topics at once can stall a small Kafka cluster's replication
@@ -100,6 +117,8 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 			start, err := time.Now(), installErr
 			if check.transactional && opts.Broker == scenarios.Unknown {
 				err = errLeavesTrace
+			} else if check.secured && err == nil && opts.Secured == nil {
+				err = errNotSecured
 			}
 			if err == nil && !slices.Contains(c.lacks, check.name) {
 				err = runTrial(ctx, check, &trial{client: c, opts: opts, programs: programs}, timeout)
@@ -120,7 +139,7 @@ func (c Client) judge(check string, err error, broker scenarios.Broker) Result {
 	switch {
 	case slices.Contains(c.lacks, check):
 		result.Status, result.Detail = Absent, fmt.Sprintf("%s %s does not have it", c.Name, c.Version)
-	case errors.Is(err, errLeavesTrace):
+	case errors.Is(err, errLeavesTrace), errors.Is(err, errNotSecured):
 		result.Status, result.Detail = Absent, err.Error()
 	case errors.Is(err, errNoToolchain):
 		result.Status, result.Detail = NotRun, err.Error()

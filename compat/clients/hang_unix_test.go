@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/testing/kafkatest"
 )
 
@@ -23,6 +24,12 @@ func scripted(t *testing.T, script string) (Client, Options) {
 	if err := os.WriteFile(filepath.Join(opts.Dir, "client.sh"), []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	opts.Secured = secured.Ottla(t.Output())
+	t.Cleanup(func() {
+		if err := opts.Secured.Close(); err != nil {
+			t.Error(err)
+		}
+	})
 	// Leaving interop out saves building its partner.
 	return Client{program: program{folder: ".", start: []string{"sh", "client.sh"}}, lacks: []string{"interop"}}, opts
 }

@@ -13,7 +13,9 @@ package clients
 type request struct {
 	Verb      string `json:"verb"`
 	Bootstrap string `json:"bootstrap"`
-	Topic     string `json:"topic,omitempty"`
+	// Login is only for produce and consume.
+	Login *login `json:"login,omitempty"`
+	Topic string `json:"topic,omitempty"`
 	// Group is a new one for consume, since some libraries always need one.
 	Group string `json:"group,omitempty"`
 
@@ -38,6 +40,24 @@ type request struct {
 	Partitions int32             `json:"partitions,omitempty"`
 	Replicas   int16             `json:"replicas,omitempty"`
 	Configs    map[string]string `json:"configs,omitempty"`
+}
+
+// A login is how to reach a secured listener, in Kafka's names. What does not apply is left out.
+type login struct {
+	Protocol  string `json:"protocol"`
+	Mechanism string `json:"mechanism,omitempty"`
+	User      string `json:"user,omitempty"`
+	// Secret is a password or a token.
+	Secret string `json:"secret,omitempty"`
+
+	// These name PEM files.
+	Authority   string `json:"authority,omitempty"`
+	Certificate string `json:"certificate,omitempty"`
+	Key         string `json:"key,omitempty"`
+	// These name the same as PKCS12 files, since old Java clients read no PEM.
+	TrustStore    string `json:"trustStore,omitempty"`
+	KeyStore      string `json:"keyStore,omitempty"`
+	StorePassword string `json:"storePassword,omitempty"`
 }
 
 // A transaction writes its records, sends its offset, waits while the file

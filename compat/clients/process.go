@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -92,6 +93,12 @@ func (p *process) Write(text []byte) (int, error) {
 	p.output = append(p.output, text...)
 	p.output = p.output[max(0, len(p.output)-maxOutputBytes):]
 	return len(text), nil
+}
+
+func (p *process) hasSaid(pattern *regexp.Regexp) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return pattern.Match(p.output)
 }
 
 // send starts a request. A program that cannot take it has exited or hung,

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/upkeep"
 )
 
@@ -19,6 +21,12 @@ type trial struct {
 	partners *pool // nil unless the check needs them
 	taken    []lease
 	requests int
+	// address and login are how the client under test connects.
+	address string
+	login   *login
+	// Only a secured check has these.
+	secured *secured.Broker
+	files   string
 }
 
 type lease struct {
@@ -34,9 +42,16 @@ func runTrial(ctx context.Context, c check, t *trial, timeout time.Duration) (er
 		}
 		defer t.partners.close()
 	}
+	t.address = t.opts.Bootstrap
+	if c.secured {
+		if t.secured, err = t.opts.Secured.Broker(ctx); err != nil {
+			return err
+		}
+		t.address = t.secured.Address(secured.Plaintext)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 	defer cancel()
-	if t.cluster, err = connect(ctx, t.opts.Bootstrap); err != nil {
+	if t.cluster, err = connect(ctx, t.address); err != nil {
 		return err
 	}
 	defer t.kafka.Close()
@@ -61,10 +76,16 @@ func (t *trial) release(failure error) error {
 	return failure
 }
 
+// discard ends a process that is of no more use, though the check goes on.
+func (t *trial) discard(p *process) {
+	p.stop()
+	t.taken = slices.DeleteFunc(t.taken, func(l lease) bool { return l.process == p })
+}
+
 // begin hands a request to a process that is not busy.
 func (t *trial) begin(ctx context.Context, from *pool, req request) (*process, error) {
 	t.requests++
-	req.Bootstrap = t.opts.Bootstrap
+	req.Bootstrap, req.Login = t.address, t.login
 	if req.Verb == "consume" {
 		req.Group = fmt.Sprint(t.prefix, "reader-", t.requests)
 	}

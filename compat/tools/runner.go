@@ -22,6 +22,7 @@ const commandTimeout = 3 * time.Minute
 // mainClass returns what Kafka's script of that name runs.
 func mainClass(script string) string {
 	return "org.apache.kafka.tools." + map[string]string{
+		"kafka-acls":                "AclCommand",
 		"kafka-configs":             "ConfigCommand",
 		"kafka-consumer-groups":     "consumer.group.ConsumerGroupCommand",
 		"kafka-delete-records":      "DeleteRecordsCommand",

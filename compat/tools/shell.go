@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/compat/check"
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/session"
 )
 
@@ -20,6 +22,7 @@ type shell struct {
 	*session.Session
 	ctx        context.Context
 	target     check.Target
+	secured    *secured.Broker // nil unless the script runs on it
 	runner     *runner
 	files      string
 	transcript *strings.Builder
@@ -50,6 +53,9 @@ func (s *shell) await(want, command string, filters ...filter) {
 func (s *shell) execute(command string) outcome {
 	words := strings.Fields(command)
 	args := []string{"--bootstrap-server", s.target.Bootstrap}
+	if slices.Contains(words, "--command-config") { // see logIn
+		args[1] = s.secured.Address(secured.SASLSSL)
+	}
 	for i, word := range words[1:] {
 		if name, ours := strings.CutPrefix(word, "~"); ours && words[i] == "--topic" {
 			s.Topic(name) // to be removed in the end

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/scenarios"
+	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/session"
 )
 
@@ -28,12 +29,14 @@ type Script struct {
 	// clusterWide marks one that changes more than its own topics and groups, reads
 	// the broker's files, or shows how the cluster is set up.
 	clusterWide bool
-	run         func(*shell)
+	// secured marks one that runs on the secured broker, as a super user unless it logs in.
+	secured bool
+	run     func(*shell)
 }
 
 // All returns every script. The one that stops a broker is last.
 func All() []Script {
-	return slices.Concat(topicScripts(), configScripts(), groupScripts(), logScripts(), transactionScripts(), dumpScripts(), clusterScripts())
+	return slices.Concat(topicScripts(), configScripts(), groupScripts(), logScripts(), transactionScripts(), dumpScripts(), securityScripts(), clusterScripts())
 }
 
 // Checks returns every script as a check.
@@ -76,6 +79,17 @@ func (sc Script) Record(ctx context.Context, kafka check.Target, dir string) err
 
 func (sc Script) transcribe(ctx context.Context, target check.Target) ([]byte, error) {
 	var transcript strings.Builder
+	var twin *secured.Broker
+	if sc.secured {
+		if target.Secured == nil {
+			return nil, check.Skip("it needs the suite's own secured broker")
+		}
+		var err error
+		if twin, err = target.Secured.Broker(ctx); err != nil {
+			return nil, err
+		}
+		target = check.Target{Bootstrap: twin.Address(secured.Plaintext), Brokers: 1, Broker: target.Broker}
+	}
 	_, err := session.Run(ctx, target.Bootstrap, func(s *session.Session) {
 		s.Check(sc.fit(s, target))
 		runner, err := startRunner(ctx)
@@ -84,7 +98,7 @@ func (sc Script) transcribe(ctx context.Context, target check.Target) ([]byte, e
 		files, err := os.MkdirTemp("", "ottla-tools-")
 		s.Check(err)
 		defer func() { _ = os.RemoveAll(files) }()
-		sc.run(&shell{Session: s, ctx: ctx, target: target, runner: runner, files: files, transcript: &transcript})
+		sc.run(&shell{Session: s, ctx: ctx, target: target, secured: twin, runner: runner, files: files, transcript: &transcript})
 	})
 	return []byte(transcript.String()), err
 }

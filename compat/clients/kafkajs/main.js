@@ -1,5 +1,5 @@
 // Carries out the checks' requests with KafkaJS. The first error ends the program.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
@@ -10,9 +10,11 @@ import kafkajs from "kafkajs";
  * @typedef {{key: string, value: string}} Header
  * @typedef {{key: string | null, value: string | null, headers?: Header[]}} Message
  * @typedef {{records: Message[], offset: number, hold: string, commit: boolean}} Transaction
+ * @typedef {{mechanism?: string, user: string, secret: string, authority?: string, certificate?: string, key?: string}} Login
  * @typedef {object} Request
  * @property {keyof typeof verbs} verb
  * @property {string} bootstrap
+ * @property {Login} [login]
  * @property {string} topic
  * @property {string} group
  * @property {Message[][]} batches
@@ -127,11 +129,24 @@ async function remove(kafka, { topic }) {
   await withAdmin(kafka, (admin) => admin.deleteTopics({ topics: [topic] }));
 }
 
+/** @param {Login} login @returns {Partial<import("kafkajs").KafkaConfig>} */
+function security({ mechanism, user, secret, authority, certificate, key }) {
+  const [ca, cert, ownKey] = [authority, certificate, key].map((file) => (file ? readFileSync(file) : undefined));
+  const oauthBearerProvider = async () => ({ value: secret });
+  const sasl = { mechanism: mechanism?.toLowerCase(), username: user, password: secret, oauthBearerProvider };
+  return {
+    ssl: ca && { ca, cert, key: ownKey },
+    sasl: mechanism ? /** @type {import("kafkajs").SASLOptions} */ (sasl) : undefined,
+    reauthenticationThreshold: 500, // the default is longer than the checks' logins last
+  };
+}
+
 const verbs = { produce, transact, consume, join: consume, create, list, delete: remove };
 
 for await (const line of createInterface({ input: process.stdin })) {
   /** @type {Request} */
   const request = JSON.parse(line);
-  await verbs[request.verb](new kafkajs.Kafka({ brokers: [request.bootstrap] }), request);
+  const kafka = new kafkajs.Kafka({ brokers: [request.bootstrap], ...(request.login && security(request.login)) });
+  await verbs[request.verb](kafka, request);
   emit({ done: true });
 }

@@ -16,6 +16,7 @@ import (
 // A Request is one thing to do with the library.
 type Request struct {
 	Verb, Bootstrap, Topic, Group string
+	Login                         Login
 
 	Batches    [][]Record
 	Codec      string

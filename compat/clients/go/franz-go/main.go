@@ -22,7 +22,7 @@ func produce(ctx context.Context, req driver.Request) error {
 		"gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
 		"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 	}
-	opts := []kgo.Opt{kgo.SeedBrokers(req.Bootstrap)} // idempotent by default
+	opts := connection(req) // idempotent by default
 	if req.Codec != "" {
 		opts = append(opts, kgo.ProducerBatchCompression(codecs[req.Codec]))
 	}
@@ -61,8 +61,8 @@ func consume(ctx context.Context, req driver.Request) error {
 	if req.Committed {
 		isolation = kgo.ReadCommitted()
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(req.Bootstrap), kgo.FetchIsolationLevel(isolation),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{req.Topic: {0: start}}))
+	client, err := kgo.NewClient(append(connection(req), kgo.FetchIsolationLevel(isolation),
+		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{req.Topic: {0: start}}))...)
 	if err != nil {
 		return err
 	}

@@ -23,8 +23,12 @@ func main() {
 
 func produce(ctx context.Context, req driver.Request) (err error) {
 	codecs := map[string]kafka.Compression{"gzip": kafka.Gzip, "snappy": kafka.Snappy, "lz4": kafka.Lz4, "zstd": kafka.Zstd}
+	login, err := mechanism(req.Login)
+	if err != nil {
+		return err
+	}
 	// The shared default transport would answer from metadata older than the topic.
-	transport := &kafka.Transport{}
+	transport := &kafka.Transport{TLS: req.Login.TLS(), SASL: login}
 	defer transport.CloseIdleConnections()
 	writer := &kafka.Writer{Addr: kafka.TCP(req.Bootstrap), Topic: req.Topic, Compression: codecs[req.Codec], Transport: transport}
 	if req.Brake != "" {
@@ -48,16 +52,25 @@ func produce(ctx context.Context, req driver.Request) (err error) {
 	return nil
 }
 
-func newReader(req driver.Request, group string) *kafka.Reader {
-	config := kafka.ReaderConfig{Brokers: []string{req.Bootstrap}, Topic: req.Topic, GroupID: group, ErrorLogger: log.Default()}
+func newReader(req driver.Request, group string) (*kafka.Reader, error) {
+	login, err := mechanism(req.Login)
+	if err != nil {
+		return nil, err
+	}
+	dialer := *kafka.DefaultDialer
+	dialer.TLS, dialer.SASLMechanism = req.Login.TLS(), login
+	config := kafka.ReaderConfig{Brokers: []string{req.Bootstrap}, Topic: req.Topic, GroupID: group, Dialer: &dialer, ErrorLogger: log.Default()}
 	if req.Brake != "" {
 		config.MaxAttempts = 60
 	}
-	return kafka.NewReader(config)
+	return kafka.NewReader(config), nil
 }
 
 func consume(ctx context.Context, req driver.Request) (err error) {
-	reader := newReader(req, "")
+	reader, err := newReader(req, "")
+	if err != nil {
+		return err
+	}
 	defer func() { err = errors.Join(err, reader.Close()) }()
 	if req.Time != 0 {
 		if err := reader.SetOffsetAt(ctx, time.UnixMilli(req.Time)); err != nil {
@@ -73,7 +86,10 @@ func consume(ctx context.Context, req driver.Request) (err error) {
 }
 
 func join(ctx context.Context, req driver.Request) (err error) {
-	reader := newReader(req, req.Group)
+	reader, err := newReader(req, req.Group)
+	if err != nil {
+		return err
+	}
 	defer func() { err = errors.Join(err, reader.Close()) }()
 	for last := false; !last; {
 		message, err := reader.FetchMessage(ctx)

@@ -21,9 +21,25 @@ func main() {
 
 func kcat(ctx context.Context, req driver.Request, args ...string) *exec.Cmd {
 	// An empty file of settings keeps the user's own kcat.conf out.
-	cmd := exec.CommandContext(ctx, "kcat", append([]string{"-F", os.DevNull, "-b", req.Bootstrap}, args...)...)
+	cmd := exec.CommandContext(ctx, "kcat", slices.Concat([]string{"-F", os.DevNull, "-b", req.Bootstrap}, loginFlags(req.Login), args)...)
 	cmd.Stderr = os.Stderr
 	return cmd
+}
+
+func loginFlags(login driver.Login) (flags []string) {
+	settings := map[string]string{
+		"security.protocol": login.Protocol, "sasl.mechanism": login.Mechanism, "sasl.username": login.User, "sasl.password": login.Secret,
+		"ssl.ca.location": login.Authority, "ssl.certificate.location": login.Certificate, "ssl.key.location": login.Key,
+	}
+	if login.Mechanism == "OAUTHBEARER" { // kcat cannot be handed a token
+		settings["enable.sasl.oauthbearer.unsecure.jwt"], settings["sasl.oauthbearer.config"] = "true", "principal="+login.User
+	}
+	for name, value := range settings {
+		if value != "" {
+			flags = append(flags, "-X", name+"="+value)
+		}
+	}
+	return flags
 }
 
 // produce starts kcat again whenever the headers change, since they are flags.

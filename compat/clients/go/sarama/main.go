@@ -26,7 +26,7 @@ func main() {
 }
 
 func producerConfig(req driver.Request) *sarama.Config {
-	config := sarama.NewConfig()
+	config := newConfig(req.Login)
 	config.Producer.Return.Successes = true // a SyncProducer demands it
 	config.Producer.Compression = map[string]sarama.CompressionCodec{
 		"gzip": sarama.CompressionGZIP, "snappy": sarama.CompressionSnappy,
@@ -79,7 +79,7 @@ func encoder(text *string) sarama.Encoder {
 }
 
 func consume(_ context.Context, req driver.Request) (err error) {
-	config := sarama.NewConfig()
+	config := newConfig(req.Login)
 	if req.Committed {
 		config.Consumer.IsolationLevel = sarama.ReadCommitted
 	}

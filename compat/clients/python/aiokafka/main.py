@@ -1,16 +1,26 @@
 """Carries out the checks' requests with aiokafka."""
 
 import asyncio
+from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.abc import AbstractTokenProvider
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from driver import Record, Request, listed, serve
 
 
+@dataclass
+class Token(AbstractTokenProvider):  # type: ignore[misc]  # the library has no types
+    request: Request
+
+    async def token(self) -> str:
+        return self.request.login["secret"]
+
+
 async def produce(request: Request) -> None:
     async with AIOKafkaProducer(
-        bootstrap_servers=request.bootstrap,
+        **request.connection(Token(request)),
         compression_type=request.codec,
         enable_idempotence=request.idempotent or bool(request.brake),  # which implies acks=all
     ) as producer:
@@ -39,7 +49,7 @@ async def transact(request: Request) -> None:
 
 async def consume(request: Request) -> None:
     async with AIOKafkaConsumer(
-        bootstrap_servers=request.bootstrap, isolation_level=request.isolation_level()
+        **request.connection(Token(request)), isolation_level=request.isolation_level()
     ) as consumer:
         partition = TopicPartition(request.topic, 0)
         consumer.assign([partition])

@@ -1,5 +1,6 @@
 """Carries out the checks' requests with confluent-kafka."""
 
+import time
 from contextlib import closing
 from typing import Any
 
@@ -9,9 +10,28 @@ from confluent_kafka.cimpl import NewTopic
 
 from driver import Record, Request, listed, serve
 
+LOGIN_SETTINGS = {
+    "protocol": "security.protocol",
+    "mechanism": "sasl.mechanism",
+    "user": "sasl.username",
+    "secret": "sasl.password",
+    "authority": "ssl.ca.location",
+    "certificate": "ssl.certificate.location",
+    "key": "ssl.key.location",
+}
+
+
+def connection(request: Request) -> dict[str, Any]:
+    login = request.login
+    settings: dict[str, Any] = {"bootstrap.servers": request.bootstrap}
+    settings.update({name: login[field] for field, name in LOGIN_SETTINGS.items() if field in login})
+    if login.get("mechanism") == "OAUTHBEARER":
+        settings["oauth_cb"] = lambda _config: (login["secret"], time.time() + 3600)
+    return settings
+
 
 def produce(request: Request) -> None:
-    settings: dict[str, Any] = {"bootstrap.servers": request.bootstrap}
+    settings = connection(request)
     if request.codec:
         settings["compression.type"] = request.codec
     if request.idempotent:
@@ -54,7 +74,7 @@ def delivered(error: KafkaError | None, _message: object) -> None:
 def new_consumer(request: Request) -> Consumer:
     """Return a consumer, which by default reads only what is committed."""
     settings = {"group.id": request.group, "auto.offset.reset": "earliest"}
-    return Consumer({"bootstrap.servers": request.bootstrap, **settings})
+    return Consumer(connection(request) | settings)
 
 
 def consume(request: Request) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import ssl
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -38,6 +39,7 @@ class Request:
 
     verb: str
     bootstrap: str
+    login: dict[str, str] = field(default_factory=dict)
     topic: str = ""
     group: str = ""
     batches: list[list[dict[str, Any]]] = field(default_factory=list)
@@ -64,6 +66,24 @@ class Request:
         """Yield the transactions to run."""
         for t in self.transactions:
             yield Transaction([_record(r) for r in t["records"]], t["offset"], t["hold"], t["commit"])
+
+    def connection(self, token_provider: object) -> dict[str, Any]:
+        """Return where and how to connect, as kafka-python and aiokafka both take it."""
+        settings: dict[str, Any] = {"bootstrap_servers": self.bootstrap}
+        if self.login:
+            settings["security_protocol"] = self.login["protocol"]
+        if "authority" in self.login:
+            settings["ssl_context"] = ssl.create_default_context(cafile=self.login["authority"])
+        if "key" in self.login:
+            settings["ssl_context"].load_cert_chain(self.login["certificate"], self.login["key"])
+        if "mechanism" in self.login:
+            settings.update(
+                sasl_mechanism=self.login["mechanism"],
+                sasl_plain_username=self.login["user"],
+                sasl_plain_password=self.login["secret"],
+                sasl_oauth_token_provider=token_provider,
+            )
+        return settings
 
     def isolation_level(self) -> str:
         """Return Kafka's name for what a consumer is to see."""

@@ -1,12 +1,26 @@
 """Carries out the checks' requests with kafka-python, old or current."""
 
 from contextlib import closing
+from dataclasses import dataclass
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.admin import NewTopic
 from kafka.structs import OffsetAndMetadata
 
 from driver import Record, Request, listed, serve
+
+try:
+    from kafka.net.sasl.oauth import AbstractTokenProvider
+except ImportError:
+    from kafka.oauth import AbstractTokenProvider
+
+
+@dataclass
+class Token(AbstractTokenProvider):  # type: ignore[misc]  # the library has no types
+    request: Request
+
+    def token(self) -> str:
+        return self.request.login["secret"]
 
 
 def produce(request: Request) -> None:
@@ -15,7 +29,7 @@ def produce(request: Request) -> None:
         settings["enable_idempotence"] = True
     if request.brake:
         settings.update(acks="all", retries=600)
-    with closing(KafkaProducer(bootstrap_servers=request.bootstrap, **settings)) as producer:
+    with closing(KafkaProducer(**request.connection(Token(request)), **settings)) as producer:
         for batch in request.records():
             send(producer, request.topic, batch)
 
@@ -46,7 +60,7 @@ def transact(request: Request) -> None:
 def consume(request: Request) -> None:
     # The old version has no such setting.
     settings = {"isolation_level": request.isolation_level()} if request.committed else {}
-    with closing(KafkaConsumer(bootstrap_servers=request.bootstrap, **settings)) as consumer:
+    with closing(KafkaConsumer(**request.connection(Token(request)), **settings)) as consumer:
         partition = TopicPartition(request.topic, 0)
         consumer.assign([partition])
         if request.time:

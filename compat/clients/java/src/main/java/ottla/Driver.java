@@ -15,11 +15,15 @@ public final class Driver {
   private static final PrintStream OUT = new PrintStream(System.out, true, UTF_8);
 
   record Request(
-      String verb, String bootstrap, String topic, String group,
+      String verb, String bootstrap, Login login, String topic, String group,
       List<List<Message>> batches, String codec, boolean idempotent, String brake,
       String transactionalId, List<Transaction> transactions, boolean committed,
       long time, String until,
       int partitions, short replicas, Map<String, String> configs) {}
+
+  record Login(
+      String protocol, String mechanism, String user, String secret,
+      String trustStore, String keyStore, String storePassword) {}
 
   record Transaction(List<Message> records, long offset, String hold, boolean commit) {}
 

@@ -30,6 +30,9 @@ final class Verbs {
       throws ExecutionException, InterruptedException, ReflectiveOperationException {
     var settings = new Properties();
     settings.put("bootstrap.servers", request.bootstrap());
+    if (request.login() != null) {
+      Logins.apply(request.login(), settings);
+    }
     switch (request.verb()) {
       case "produce" -> produce(request, settings);
       case "transact" -> Transactions.run(request, settings);
