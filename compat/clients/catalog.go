@@ -39,6 +39,8 @@ func All() []Client {
 		{
 			Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt"),
 			fenced: "ProducerFencedError",
+			// It drops the reason if the end of the connection comes in the same read.
+			turnedAway: everyMechanism("SaslAuthenticationFailed|socket disconnected"),
 		},
 		{
 			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: oldKafkaPythonProgram(),
@@ -46,11 +48,11 @@ func All() []Client {
 		},
 		{
 			Name: "aiokafka", Version: "0.15.0", Language: "Python", program: pythonProgram("aiokafka", "requirements.txt"),
-			lacks: []string{"reauth"}, fenced: "ProducerFenced", turnedAway: ignoresChallenge(`Connection at \S+ closed`),
+			lacks: []string{"reauth"}, fenced: "ProducerFenced", turnedAway: ignoresChallenge(`Connection at \S+ closed|Unable to update metadata`),
 		},
 		{
 			Name: "kafkajs", Version: "2.2.4", Language: "Node.js", Quick: true, program: nodeProgram("kafkajs"),
-			lacks: []string{"snappy", "lz4", "zstd"}, fenced: "INVALID_PRODUCER_EPOCH", turnedAway: ignoresChallenge("Closed connection"),
+			lacks: []string{"snappy", "lz4", "zstd"}, fenced: "INVALID_PRODUCER_EPOCH", turnedAway: ignoresChallenge("Closed connection|current SASL state"),
 		},
 	}
 }
@@ -60,12 +62,16 @@ func withoutProducerIDs() []string {
 	return []string{"idempotence", "commit", "abort", "send-offsets", "fencing"}
 }
 
+func everyMechanism(symptom string) map[string]string {
+	return map[string]string{config.Plain: symptom, config.SCRAMSHA512: symptom, config.OAuthBearer: symptom}
+}
+
 // afterHandshakeV0 is for a library that is given no reason: the broker just hangs up.
 func afterHandshakeV0(symptom string) map[string]string {
 	return map[string]string{config.Plain: symptom, config.SCRAMSHA512: symptom}
 }
 
-// ignoresChallenge is for a library that takes a token's refusal for success, and is cut off at its next request.
+// ignoresChallenge is for a library that takes a token's refusal for success, and whose next request fails.
 func ignoresChallenge(symptom string) map[string]string {
 	return map[string]string{config.OAuthBearer: symptom}
 }

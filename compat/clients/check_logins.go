@@ -138,7 +138,7 @@ func (t *trial) beTurnedAway(ctx context.Context, mechanism string) error {
 	if err != nil {
 		return err
 	}
-	symptom := regexp.MustCompile(cmp.Or(t.client.turnedAway[mechanism], `(?i)authentication failed|invalid_token`))
+	symptom := regexp.MustCompile(cmp.Or(t.client.turnedAway[mechanism], `(?i)authentication ?failed|invalid_token`))
 	if err := upkeep.Await(ctx, func() error {
 		r, ended := p.progress()
 		unseen := fmt.Errorf("the client has not said %q", symptom)
