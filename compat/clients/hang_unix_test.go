@@ -68,7 +68,7 @@ func wantNothingLeft(t *testing.T, opts Options) {
 // The child holds the output open, so the run ends only if it is killed too.
 func TestHungClientIsKilledWithItsChildren(t *testing.T) {
 	client, opts := scripted(t, "echo stuck on stdout; echo stuck on stderr >&2; sleep 600 & wait")
-	wantFailures(t, client.run(t.Context(), opts, 2*time.Second), "timed out after 2s", "stuck on stdout", "stuck on stderr")
+	wantFailures(t, client.Only(QuickChecks()).run(t.Context(), opts, 2*time.Second), "timed out after 2s", "stuck on stdout", "stuck on stderr")
 	wantNothingLeft(t, opts)
 }
 
