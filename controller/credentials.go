@@ -29,7 +29,7 @@ func alterCredentials(image *metadata.Image, req *kmsg.AlterUserSCRAMCredentials
 		switch earlier, repeated := outcomes[c.User]; {
 		case earlier != nil:
 		case repeated:
-			outcomes[c.User] = protocol.Errorf(kerr.DuplicateResource, "the request changes this user more than once; send one request for each change")
+			outcomes[c.User] = protocol.Errorf(kerr.DuplicateResource, "A user credential cannot be altered twice in the same request")
 		case c.User == "" || !utf8.ValidString(c.User):
 			outcomes[c.User] = protocol.Errorf(kerr.UnacceptableCredential, "the user's name is empty, or not UTF-8")
 		case c.Mechanism != protocol.SCRAMSHA256 && c.Mechanism != protocol.SCRAMSHA512:
@@ -43,7 +43,7 @@ func alterCredentials(image *metadata.Image, req *kmsg.AlterUserSCRAMCredentials
 		if _, exists := image.Credential(c.User, c.Mechanism); exists {
 			change(c, nil)
 		} else {
-			change(c, protocol.Errorf(kerr.ResourceNotFound, "the user has no credential for this mechanism"))
+			change(c, protocol.Errorf(kerr.ResourceNotFound, "Attempt to delete a user credential that does not exist"))
 		}
 	}
 	total := image.CredentialCount()
@@ -66,8 +66,10 @@ func alterCredentials(image *metadata.Image, req *kmsg.AlterUserSCRAMCredentials
 func newCredential(u kmsg.AlterUserSCRAMCredentialsRequestUpsertion) (metadata.Credential, error) {
 	c := metadata.Credential{User: u.Name, Mechanism: protocol.SCRAM(u.Mechanism), Iterations: u.Iterations, Salt: slices.Clone(u.Salt)}
 	switch {
-	case c.Iterations < protocol.MinSCRAMIterations || c.Iterations > maxSCRAMIterations:
-		return c, protocol.Errorf(kerr.UnacceptableCredential, "the iterations must be from %d to %d", protocol.MinSCRAMIterations, maxSCRAMIterations)
+	case c.Iterations < protocol.MinSCRAMIterations:
+		return c, protocol.Errorf(kerr.UnacceptableCredential, "Too few iterations")
+	case c.Iterations > maxSCRAMIterations:
+		return c, protocol.Errorf(kerr.UnacceptableCredential, "Too many iterations")
 	case len(u.SaltedPassword) == 0 || len(u.Salt) > maxSaltBytes:
 		return c, protocol.Errorf(kerr.UnacceptableCredential, "the salted password is empty, or the salt has more than %d bytes", maxSaltBytes)
 	}

@@ -100,20 +100,23 @@ func editQuotas(quotas metadata.Quotas, ops []kmsg.AlterClientQuotasRequestEntry
 }
 
 func checkQuota(entity metadata.QuotaEntity, key string, value float64) error {
-	highest, whole := float64(math.MaxInt64), true
+	highest, kind, whole := float64(math.MaxInt64), "a LONG", true
 	switch forIP := entity.IP != nil; {
 	case forIP && key == metadata.ConnectionCreationRate:
-		highest = math.MaxInt32
+		highest, kind = math.MaxInt32, "an INT"
 	case !forIP && (key == metadata.RequestPercentage || key == metadata.ControllerMutationRate):
-		highest, whole = math.MaxFloat64, false
+		highest, kind, whole = math.MaxFloat64, "a DOUBLE", false
 	case forIP || key != metadata.ProducerByteRate && key != metadata.ConsumerByteRate:
 		return protocol.Errorf(kerr.InvalidRequest, "%q is no quota of this type of entity", key)
 	}
-	if inRange := value > 0 && value <= highest; !inRange { // NaN too, which could not be stored
-		return protocol.Errorf(kerr.InvalidRequest, "%s must be above 0, and at most %g", key, highest)
+	if value <= 0 || math.IsNaN(value) { // which could not be stored
+		return protocol.Errorf(kerr.InvalidRequest, "Quota %s must be greater than 0", key)
+	}
+	if value > highest {
+		return protocol.Errorf(kerr.InvalidRequest, "Proposed value for %s is too large for %s.", key, kind)
 	}
 	if whole && value != math.Trunc(value) {
-		return protocol.Errorf(kerr.InvalidRequest, "%s must be a whole number", key)
+		return protocol.Errorf(kerr.InvalidRequest, "%s cannot be a fractional value.", key)
 	}
 	return nil
 }

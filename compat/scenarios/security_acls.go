@@ -24,7 +24,8 @@ func allOf(principal string) aclFilter {
 }
 
 func createACLs(version int16, acls ...acl) kmsg.Request {
-	req := &kmsg.CreateACLsRequest{Version: version}
+	req := kmsg.NewPtrCreateACLsRequest()
+	req.Version = version
 	for _, a := range acls {
 		req.Creations = append(req.Creations, kmsg.CreateACLsRequestCreation(a))
 	}
@@ -32,14 +33,16 @@ func createACLs(version int16, acls ...acl) kmsg.Request {
 }
 
 func describeACLs(version int16, f aclFilter) kmsg.Request {
-	return &kmsg.DescribeACLsRequest{
-		Version: version, ResourceType: f.ResourceType, ResourceName: f.ResourceName, ResourcePatternType: f.ResourcePatternType,
-		Principal: f.Principal, Host: f.Host, Operation: f.Operation, PermissionType: f.PermissionType,
-	}
+	req := kmsg.NewPtrDescribeACLsRequest()
+	req.Version, req.ResourceType, req.ResourceName, req.ResourcePatternType = version, f.ResourceType, f.ResourceName, f.ResourcePatternType
+	req.Principal, req.Host, req.Operation, req.PermissionType = f.Principal, f.Host, f.Operation, f.PermissionType
+	return req
 }
 
 func deleteACLs(version int16, filters ...aclFilter) kmsg.Request {
-	return &kmsg.DeleteACLsRequest{Version: version, Filters: filters}
+	req := kmsg.NewPtrDeleteACLsRequest()
+	req.Version, req.Filters = version, filters
+	return req
 }
 
 // with returns a changed copy.

@@ -23,14 +23,18 @@ func (s securedScript) credential(user string, variant protocol.SCRAM, iteration
 func describeCredentials(users ...string) kmsg.Request {
 	req := kmsg.NewPtrDescribeUserSCRAMCredentialsRequest()
 	for _, user := range users {
-		req.Users = append(req.Users, kmsg.DescribeUserSCRAMCredentialsRequestUser{Name: user})
+		asked := kmsg.NewDescribeUserSCRAMCredentialsRequestUser()
+		asked.Name = user
+		req.Users = append(req.Users, asked)
 	}
 	return req
 }
 
 // alterCredentials returns once the broker goes by the change, which it does in order.
 func (s securedScript) alterCredentials(deletions []deletion, upsertions ...upsertion) {
-	s.Do(&kmsg.AlterUserSCRAMCredentialsRequest{Deletions: deletions, Upsertions: upsertions})
+	req := kmsg.NewPtrAlterUserSCRAMCredentialsRequest()
+	req.Deletions, req.Upsertions = deletions, upsertions
+	s.Do(req)
 	s.awaitMetadata()
 }
 

@@ -15,11 +15,15 @@ import (
 )
 
 func handshake(version int16, mechanism string) kmsg.Request {
-	return &kmsg.SASLHandshakeRequest{Version: version, Mechanism: mechanism}
+	req := kmsg.NewPtrSASLHandshakeRequest()
+	req.Version, req.Mechanism = version, mechanism
+	return req
 }
 
 func authenticate(version int16, message string) kmsg.Request {
-	return &kmsg.SASLAuthenticateRequest{Version: version, SASLAuthBytes: []byte(message)}
+	req := kmsg.NewPtrSASLAuthenticateRequest()
+	req.Version, req.SASLAuthBytes = version, []byte(message)
+	return req
 }
 
 func bearer(authorizationID, token string) string {

@@ -27,12 +27,12 @@ func (s securedScript) quota(entity string, ops ...quotaOp) quotaEntry {
 }
 
 func (s securedScript) alterQuotas(version int16, entries ...quotaEntry) {
-	s.Do(&kmsg.AlterClientQuotasRequest{Version: version, Entries: entries})
+	s.Do(quotaChanges(version, false, entries...))
 }
 
 // describeQuotas takes a filter as quota takes an entity, with * for any name.
 func (s securedScript) describeQuotas(version int16, strict bool, filter string) {
-	req := &kmsg.DescribeClientQuotasRequest{Version: version, Strict: strict}
+	req := quotaQuery(version, strict)
 	for _, e := range s.quota(filter).Entity {
 		c := quotaComponent{EntityType: e.Type, Match: e.Name}
 		if e.Name == nil {
@@ -58,7 +58,7 @@ func quotaScenarios() []Scenario {
 					{{Key: "producer_byte_rate", Remove: true}, {Key: "consumer_byte_rate", Remove: true}, {Key: "request_percentage", Remove: true}},
 				} {
 					s.alterQuotas(version, s.quota("user=~u", ops...))
-					s.Do(&kmsg.AlterClientQuotasRequest{Version: version, ValidateOnly: true, Entries: []quotaEntry{s.quota("user=~u", produceRate(7))}})
+					s.Do(quotaChanges(version, true, s.quota("user=~u", produceRate(7))))
 					s.awaitMetadata()
 					s.describeQuotas(version, true, "user=~u")
 				}
@@ -68,7 +68,7 @@ func quotaScenarios() []Scenario {
 		securedScenario("quotas/invalid-ones", invalidQuotas),
 		securedScenario("quotas/a-host-name-as-an-ip", func(s securedScript) {
 			entry := s.quota("ip=localhost", quotaOp{Key: "connection_creation_rate", Value: 1000})
-			s.Do(&kmsg.AlterClientQuotasRequest{Version: 1, ValidateOnly: true, Entries: []quotaEntry{entry}})
+			s.Do(quotaChanges(1, true, entry))
 		}),
 	}
 }
@@ -90,7 +90,7 @@ func quotaFilters(s securedScript) {
 	}
 	for _, c := range []quotaComponent{{}, {MatchType: 1, Match: new("a")}, {MatchType: 2, Match: new("a")}, {MatchType: 3}} {
 		c.EntityType = "user"
-		s.Do(&kmsg.DescribeClientQuotasRequest{Version: 1, Components: []quotaComponent{c}})
+		s.Do(quotaQuery(1, false, c))
 	}
 }
 
@@ -111,4 +111,16 @@ func invalidQuotas(s securedScript) {
 	s.awaitMetadata()
 	s.describeQuotas(1, true, "user=~u")
 	s.describeQuotas(1, true, "user=~once")
+}
+
+func quotaChanges(version int16, validateOnly bool, entries ...quotaEntry) *kmsg.AlterClientQuotasRequest {
+	req := kmsg.NewPtrAlterClientQuotasRequest()
+	req.Version, req.ValidateOnly, req.Entries = version, validateOnly, entries
+	return req
+}
+
+func quotaQuery(version int16, strict bool, components ...quotaComponent) *kmsg.DescribeClientQuotasRequest {
+	req := kmsg.NewPtrDescribeClientQuotasRequest()
+	req.Version, req.Strict, req.Components = version, strict, components
+	return req
 }

@@ -141,7 +141,9 @@ func loginsOutOfOrder(s securedScript) {
 			s.Check(c.conn.Send(req))
 			s.ReceivePart(c.conn, req, func(resp kmsg.Response) {
 				if versions, ok := resp.(*kmsg.ApiVersionsResponse); ok {
-					*versions = kmsg.ApiVersionsResponse{ErrorCode: versions.ErrorCode, FinalizedFeaturesEpoch: -1}
+					code := versions.ErrorCode
+					*versions = kmsg.NewApiVersionsResponse()
+					versions.ErrorCode = code
 				}
 			})
 		}

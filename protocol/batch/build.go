@@ -82,7 +82,7 @@ func (b Batch) renumber(data []byte) (records []byte, err error) {
 }
 
 func (c *Codecs) rewriteAt(b Batch, codec Codec, levels Levels, maxBytes int) (Batch, error) {
-	data, place, err := c.records(b)
+	data, place, err := c.records(b, fromProducer)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (c Codec) String() string {
 type Codecs struct {
 	gzipReaders, lz4Readers sync.Pool
 	lanesOnce               sync.Once
-	lanes                   [2]lane
+	lanes                   [fromLog]lane
 	// Encoders are pooled by their level.
 	gzipWriters  [gzip.BestCompression + 1]sync.Pool
 	lz4Writers   [lz4Depths + 1]sync.Pool

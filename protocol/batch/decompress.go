@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// MaxDecompressedBytes limits the records of one batch once decompressed.
+	// MaxDecompressedBytes limits the records of a producer's batch once decompressed.
 	MaxDecompressedBytes = 64 << 20
+	// maxStoredBytes is the same for a batch in a log, which another broker may have accepted.
+	maxStoredBytes = 128 << 20
 	// usualBytes is above what producers send, and the window of zstd's levels up to 19.
 	usualBytes = 8 << 20
 )
@@ -26,7 +28,7 @@ const (
 var errTooLarge = errors.New("too large")
 
 // A lane bounds the memory of the batches that are unpacked at once. Each starts
-// in the lane for usual ones. One that outgrows it starts again in the other, alone.
+// in the lane for usual ones. One that outgrows it starts again in the next, alone.
 type lane struct {
 	maxBytes int
 	// reserveBytes spares a large buffer the copies of growing.
@@ -67,17 +69,21 @@ func (p place) release() {
 	<-p.lane.places
 }
 
+// The lanes that a batch may go through, by where it comes from.
+const fromProducer, fromLog = 2, 3
+
 // records returns b's records uncompressed, and their place, to be released
 // before anything else is unpacked.
-func (c *Codecs) records(b Batch) ([]byte, place, error) {
+func (c *Codecs) records(b Batch, lanes int) ([]byte, place, error) {
 	if b.Codec() == None {
 		return b[HeaderSize:], place{}, nil
 	}
 	c.lanesOnce.Do(func() {
 		c.lanes[0] = lane{maxBytes: usualBytes, places: make(chan struct{}, runtime.GOMAXPROCS(0))}
 		c.lanes[1] = lane{maxBytes: MaxDecompressedBytes, reserveBytes: MaxDecompressedBytes + 1<<20, places: make(chan struct{}, 1)}
+		c.lanes[2] = lane{maxBytes: maxStoredBytes, reserveBytes: maxStoredBytes + 1<<20, places: make(chan struct{}, 1)}
 	})
-	for i := range c.lanes {
+	for i := range lanes {
 		l := &c.lanes[i]
 		p := l.enter()
 		data, err := c.decompress(l, b.Codec(), (*p.buffer)[:0], b[HeaderSize:])
@@ -87,11 +93,11 @@ func (c *Codecs) records(b Batch) ([]byte, place, error) {
 		if err == nil {
 			return data, p, nil
 		}
-		if p.release(); !errors.Is(err, errTooLarge) && !errors.Is(err, zstd.ErrDecoderSizeExceeded) && (i > 0 || !errors.Is(err, zstd.ErrWindowSizeExceeded)) {
+		if p.release(); !errors.Is(err, errTooLarge) && !errors.Is(err, zstd.ErrDecoderSizeExceeded) && (i == lanes-1 || !errors.Is(err, zstd.ErrWindowSizeExceeded)) {
 			return nil, place{}, protocol.Errorf(kerr.InvalidRecord, "the batch is not valid %s: %w", b.Codec(), err)
 		}
 	}
-	return nil, place{}, protocol.Errorf(kerr.MessageTooLarge, "the batch decompresses to more than %d bytes: send smaller batches", MaxDecompressedBytes)
+	return nil, place{}, protocol.Errorf(kerr.MessageTooLarge, "the batch decompresses to more than %d bytes: send smaller batches", c.lanes[lanes-1].maxBytes)
 }
 
 func (c *Codecs) decompress(l *lane, codec Codec, dst, src []byte) ([]byte, error) {

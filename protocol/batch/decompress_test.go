@@ -22,7 +22,7 @@ func TestEachCodecIsHeldToItsLanesSize(t *testing.T) {
 				c.lanes[1] = lane{maxBytes: limit, reserveBytes: limit, places: make(chan struct{}, 1)}
 			})
 			for range 2 {
-				data, place, err := c.records(packed)
+				data, place, err := c.records(packed, fromProducer)
 				place.release()
 				if limit > size && len(data) != len(plain)-HeaderSize || limit == size && !errors.Is(err, kerr.MessageTooLarge) {
 					t.Errorf("%s within %d bytes: got %d, and %v", codec, limit, len(data), err)
@@ -41,5 +41,13 @@ func TestAHugeBatchIsRecompressedButNotRenumbered(t *testing.T) {
 	huge.OffsetDelta = 1
 	if _, err := new(Codecs).Rewrite(appendRecord(numbered[:HeaderSize], huge, 0), LZ4); !errors.Is(err, kerr.MessageTooLarge) {
 		t.Errorf("a misnumbered batch got %v", err)
+	}
+}
+
+func TestAStoredBatchMayBeLargerThanAProducers(t *testing.T) {
+	var c Codecs
+	size, stored := 0, compressed(Build(Record{Value: make([]byte, MaxDecompressedBytes)}), Zstd)
+	if err := c.Walk(stored, func(r Record) error { size = len(r.Value); return nil }); err != nil || size != MaxDecompressedBytes {
+		t.Errorf("read %d bytes, and %v", size, err)
 	}
 }

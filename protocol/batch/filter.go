@@ -56,7 +56,7 @@ type Filter struct {
 // Apply returns b with the records that judge keeps, at their own offsets and in
 // b's codec, or nil if it keeps none. The result is valid until the next call.
 func (f *Filter) Apply(b Batch, judge func(Record) Verdict) (Batch, error) {
-	data, place, err := f.Codecs.records(b)
+	data, place, err := f.Codecs.records(b, fromLog)
 	if err != nil {
 		return nil, err
 	}

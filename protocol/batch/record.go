@@ -97,7 +97,7 @@ func (b Batch) CheckRecordSize(r *Record, maxBytes int64) error {
 // Walk calls visit for each record of b, and stops at the first error. The
 // record's bytes are valid only during the call, which must unpack no other batch.
 func (c *Codecs) Walk(b Batch, visit func(Record) error) error {
-	data, place, err := c.records(b)
+	data, place, err := c.records(b, fromLog)
 	if err != nil {
 		return err
 	}

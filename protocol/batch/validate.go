@@ -123,7 +123,7 @@ func checkHeader(b Batch, rules *Rules) error {
 
 // checkRecords also reports whether the offset deltas count up from 0.
 func (c *Codecs) checkRecords(b Batch, rules *Rules, nowMs int64) (maxTimestamp int64, numbered bool, err error) {
-	data, place, err := c.records(b)
+	data, place, err := c.records(b, fromProducer)
 	if err != nil {
 		return 0, false, err
 	}

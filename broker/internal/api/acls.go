@@ -14,7 +14,7 @@ import (
 // sees only literal names, and v3 the resource type USER.
 
 func errNoAuthorizer() error {
-	return protocol.Errorf(kerr.SecurityDisabled, "ACLs are switched off; set authorizer.class.name")
+	return protocol.Errorf(kerr.SecurityDisabled, "No Authorizer is configured on the broker")
 }
 
 func (h *Handler) describeACLs(req *kmsg.DescribeACLsRequest) *kmsg.DescribeACLsResponse {
@@ -52,7 +52,7 @@ func (h *Handler) createACLs(ctx context.Context, req *kmsg.CreateACLsRequest) k
 
 func (h *Handler) deleteACLs(ctx context.Context, req *kmsg.DeleteACLsRequest) kmsg.Response {
 	if h.authorizer == nil {
-		return controller.Refuse(req, errNoAuthorizer())
+		return controller.Refuse(req, protocol.Errorf(kerr.SecurityDisabled, "No Authorizer is configured."))
 	}
 	return h.controller.DeleteACLs(ctx, req)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller"
+	"github.com/ottla/ottla/protocol"
 )
 
 // createTopics serves v0 and up. v1 adds validate-only and error messages, v4
@@ -26,6 +27,9 @@ func (h *Handler) createTopics(ctx context.Context, from conn.Client, req *kmsg.
 			return h.checkTopicOrCluster(from, auth.Create, t.Topic)
 		},
 		func(t kmsg.CreateTopicsRequestTopic, err error) {
+			if protocol.Code(err) == kerr.TopicAuthorizationFailed.Code {
+				err = protocol.Errorf(kerr.TopicAuthorizationFailed, "Authorization failed.")
+			}
 			refused = append(refused, controller.CreateTopicResult(t.Topic, err))
 		})
 	resp := h.controller.CreateTopics(ctx, req)

@@ -16,6 +16,9 @@ import (
 func (h *Handler) deleteTopics(ctx context.Context, from conn.Client, req *kmsg.DeleteTopicsRequest) *kmsg.DeleteTopicsResponse {
 	var refused []kmsg.DeleteTopicsResponseTopic
 	refuse := func(name *string, id protocol.UUID, err error) {
+		if protocol.Code(err) == kerr.TopicAuthorizationFailed.Code {
+			err = protocol.Errorf(kerr.TopicAuthorizationFailed, "Topic authorization failed.")
+		}
 		result := kmsg.NewDeleteTopicsResponseTopic()
 		result.Topic, result.TopicID, result.ErrorCode, result.ErrorMessage = name, id, protocol.Code(err), protocol.Message(err)
 		refused = append(refused, result)

@@ -95,7 +95,7 @@ func (s *Session) Answer(ctx context.Context, request kmsg.Request) (kmsg.Respon
 	if err != nil {
 		told, ok := errors.AsType[toldError](err)
 		if !ok {
-			told = toldError("Authentication failed: invalid credentials for " + s.mechanism)
+			told = toldError("Authentication failed during authentication due to invalid credentials with SASL mechanism " + s.mechanism)
 		}
 		resp.ErrorCode, resp.ErrorMessage = kerr.SaslAuthenticationFailed.Code, protocol.Message(told)
 	} else if s.exchange == nil && !s.expires.IsZero() {

@@ -17,6 +17,9 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
+// failureLinger is how long a connection outlasts the answer to a failed login.
+const failureLinger = 100 * time.Millisecond
+
 // errHungUp stands for any failure of the socket, which is the client's affair.
 var errHungUp = errors.New("the client has gone")
 
@@ -182,6 +185,8 @@ func (c *connection) serveRequest() error {
 		c.settle()
 		c.pause(min(reply.Throttle, c.server.config.MaxIdle))
 		c.touch()
+	} else if isLogin && reply.Close != nil { // kafka-python drops a reply that it reads together with the connection's end
+		c.pause(failureLinger)
 	}
 	return err
 }
