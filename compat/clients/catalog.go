@@ -39,8 +39,7 @@ func All() []Client {
 		{
 			Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt"),
 			fenced: "ProducerFencedError",
-			// It drops the reason if the end of the connection comes in the same read.
-			turnedAway: everyMechanism("SaslAuthenticationFailed|socket disconnected"),
+			turnedAway: everyMechanism("SaslAuthenticationFailed"),
 		},
 		{
 			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: oldKafkaPythonProgram(),

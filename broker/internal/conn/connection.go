@@ -45,6 +45,8 @@ type connection struct {
 	touchedAt atomic.Int64
 	// hurried means that the read deadline is the one for a request that has begun.
 	hurried bool
+	// lingers means that the last reply failed a login.
+	lingers bool
 	// polling is the context of fetches, until endPoll has cut one short.
 	polling context.Context
 	endPoll *context.CancelFunc
@@ -80,7 +82,10 @@ func (c *connection) serve() {
 		return
 	}
 	keepReading()
-	c.fail(err)
+	if c.report(err); c.lingers { // kafka-python drops a reply that it reads together with the connection's end
+		c.pause(failureLinger)
+	}
+	c.hangUp()
 }
 
 // interrupt lets replies that are under way go out, unless they are why the connection must end.
@@ -94,14 +99,14 @@ func (c *connection) stopReading() { _ = c.raw.SetReadDeadline(time.Unix(0, 1)) 
 
 func (c *connection) hangUp() { _ = c.raw.Close() }
 
-func (c *connection) fail(err error) {
+// report logs why the connection ends, unless that is the client's affair.
+func (c *connection) report(err error) {
 	if errors.Is(context.Cause(c.ctx), errEvicted) && !errors.Is(err, errSlowHandshake) {
 		err = errEvicted
 	}
 	if err != nil && !errors.Is(err, errHungUp) && !errors.Is(err, ErrNotServing) && !errors.Is(err, errIsPeer) && c.server.reading.Err() == nil {
 		c.server.complain("closing a connection", "from", c.raw.RemoteAddr().String(), "listener", c.client.Listener, "cause", err)
 	}
-	c.hangUp()
 }
 
 // guarded keeps a bug that a request reaches from ending the process, which
@@ -185,9 +190,8 @@ func (c *connection) serveRequest() error {
 		c.settle()
 		c.pause(min(reply.Throttle, c.server.config.MaxIdle))
 		c.touch()
-	} else if isLogin && reply.Close != nil { // kafka-python drops a reply that it reads together with the connection's end
-		c.pause(failureLinger)
 	}
+	c.lingers = isLogin && reply.Close != nil
 	return err
 }
 

@@ -92,7 +92,8 @@ func (c *connection) writeQueued() {
 			return c.write(next.correlationID, next.Reply)
 		})
 		if c.release(next.taken); err != nil {
-			c.fail(err)
+			c.report(err)
+			c.hangUp()
 		}
 		q.mu.Lock()
 		n := copy(q.replies, q.replies[1:])
