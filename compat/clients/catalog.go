@@ -38,7 +38,7 @@ func All() []Client {
 		},
 		{
 			Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt"),
-			fenced: "ProducerFencedError",
+			fenced:     "ProducerFencedError",
 			turnedAway: everyMechanism("SaslAuthenticationFailed"),
 		},
 		{
