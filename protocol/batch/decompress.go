@@ -23,6 +23,8 @@ const (
 	maxStoredBytes = 128 << 20
 	// usualBytes is above what producers send, and the window of zstd's levels up to 19.
 	usualBytes = 8 << 20
+	// maxZstdWindow is that of level 22, which a frame asks for however little it holds.
+	maxZstdWindow = 128 << 20
 )
 
 var errTooLarge = errors.New("too large")
@@ -122,15 +124,27 @@ func (c *Codecs) decompress(l *lane, codec Codec, dst, src []byte) ([]byte, erro
 		r.Reset(bytes.NewReader(src))
 		return readLimited(dst, r, l.maxBytes)
 	case Zstd:
-		d := take(&l.zstdDecoders, func() *zstd.Decoder {
-			d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(l.maxBytes))) // both are valid
-			return d
-		})
+		d := take(&l.zstdDecoders, l.newZstdDecoder)
 		defer l.zstdDecoders.Put(d)
-		return d.DecodeAll(src, dst)
+		data, err := d.DecodeAll(src, dst)
+		if len(data) > l.maxBytes {
+			err = errTooLarge
+		}
+		return data, err
 	default:
 		return nil, errors.New("no such codec exists")
 	}
+}
+
+// newZstdDecoder limits by the reserved buffer where there is one, since the
+// library's limit on memory also limits the window, which DecodeAll does not allocate.
+func (l *lane) newZstdDecoder() *zstd.Decoder {
+	memory, reserved := l.maxBytes, l.reserveBytes > 0
+	if reserved {
+		memory = max(l.reserveBytes, maxZstdWindow)
+	}
+	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(memory)), zstd.WithDecodeAllCapLimit(reserved)) // all are valid
+	return d
 }
 
 func readLimited(dst []byte, r io.Reader, maxBytes int) ([]byte, error) {

@@ -51,3 +51,17 @@ func TestAStoredBatchMayBeLargerThanAProducers(t *testing.T) {
 		t.Errorf("read %d bytes, and %v", size, err)
 	}
 }
+
+// Java's producer streams, so at level 22 its frames ask for a window of 128 MiB, however small they are.
+func TestZstdMayAskForTheWindowOfAnyLevel(t *testing.T) {
+	plain := Build(Record{Value: []byte("v")})
+	records := plain[HeaderSize:]
+	for windowLog, taken := range map[byte]bool{23: true, 26: true, 27: true, 28: false} {
+		frame := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, (windowLog - 10) << 3, byte(len(records))<<3 | 1, 0, 0} // and one raw block
+		packed := append(append(compressed(plain, Zstd)[:HeaderSize:HeaderSize], frame...), records...)
+		data, place, err := new(Codecs).records(packed, fromProducer)
+		if place.release(); (string(data) == string(records)) != taken {
+			t.Errorf("a window of 2^%d: got %q, and %v", windowLog, data, err)
+		}
+	}
+}
