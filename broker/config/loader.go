@@ -65,6 +65,9 @@ func (l *loader) add(key, written string) {
 	}
 	d := definitionOf(key)
 	switch {
+	case d == nil && written != "" && slices.Contains([]string{"authorizer.class.name", "ssl.client.auth"}, strings.ToLower(key)):
+		l.refuse(key, "would be ignored, and let everybody in; write it in lower case")
+		return
 	case d == nil:
 		if key == "security.protocol" {
 			l.clientProtocol = written

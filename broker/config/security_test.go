@@ -225,3 +225,11 @@ func TestPrincipalRules(t *testing.T) {
 		}
 	}
 }
+
+func TestAGuardInCapitalsStopsTheStart(t *testing.T) {
+	for key, value := range map[string]string{"Authorizer.class.name": "kafka.security.authorizer.AclAuthorizer", "SSL.client.auth": "required"} {
+		if _, err := Load([]Setting{{Key: key, Value: value}}); err == nil || !strings.Contains(err.Error(), key) {
+			t.Errorf("%s: got %v", key, err)
+		}
+	}
+}
