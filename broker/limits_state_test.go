@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -123,6 +124,50 @@ func TestFetchSessionsAreLimited(t *testing.T) {
 		}
 		if !open(2) {
 			b.Error("a follower gets no session")
+		}
+	})
+}
+
+func TestAFetchSessionKeepsNoNameThatIsTooLongForATopic(t *testing.T) {
+	runLone(t, loneConfig(), func(b *loneBroker) {
+		conn := b.dial(openDoor)
+		fetch := func(nameBytes int, session, epoch int32) *kmsg.FetchResponse {
+			req := wire.Fetch(strings.Repeat("n", nameBytes), 0, 0, 1000)
+			req.SessionID, req.SessionEpoch = session, epoch
+			return must(req.RequestWith(b.Context(), conn))
+		}
+		if fetch(250, 0, 0).SessionID != 0 {
+			b.Error("it opens a session")
+		}
+		session := fetch(249, 0, 0).SessionID
+		b.wantCode("a name that a topic could have", fetch(248, session, 1).ErrorCode, nil)
+		b.wantCode("a longer one", fetch(250, session, 2).ErrorCode, kerr.FetchSessionIDNotFound)
+	})
+}
+
+func TestOnlyAFollowerGetsAFollowersSession(t *testing.T) {
+	runLone(t, loneConfig("max.incremental.fetch.session.cache.slots=0"), func(b *loneBroker) {
+		req := wire.Fetch("t", 0, 0, 1000)
+		req.SessionEpoch, req.ReplicaID = 0, 2
+		if must(req.RequestWith(b.Context(), b.logIn())).SessionID != 0 {
+			b.Error("a client of another listener got one")
+		}
+	})
+}
+
+func TestAPatternForTransactionalIDsIsLimited(t *testing.T) {
+	runLone(t, loneConfig(), func(b *loneBroker) {
+		conn := b.dial(openDoor)
+		for pattern, want := range map[string]*kerr.Error{
+			`app-[0-9a-f]{8}(-\w{1,200}){0,4}.*`:       nil,
+			strings.Repeat("a", 1024):                  nil,
+			strings.Repeat("a", 1025):                  kerr.InvalidRegularExpression,
+			strings.Repeat("a{1000}", 11):              kerr.InvalidRegularExpression,
+			"(" + strings.Repeat("a", 11) + "){1000,}": kerr.InvalidRegularExpression,
+		} {
+			req := kmsg.NewPtrListTransactionsRequest()
+			req.Version, req.TransactionalIDPattern = 2, &pattern
+			b.wantCode(pattern, must(req.RequestWith(b.Context(), conn)).ErrorCode, want)
 		}
 	})
 }

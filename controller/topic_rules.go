@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	maxTopicNameLength = 249
+	// MaxTopicNameLength is in bytes.
+	MaxTopicNameLength = 249
 	// maxRequestChanges bounds the topics, partitions and configs that one request
 	// may make or delete, taken together. Kafka writes a record for each.
 	maxRequestChanges = 10_000
@@ -41,9 +42,9 @@ func ValidateTopicName(name string) error {
 	switch {
 	case name == "" || name == "." || name == "..":
 		return protocol.Errorf(kerr.InvalidTopicException, "Topic name is invalid: '%s' is not allowed", name)
-	case len(name) > maxTopicNameLength:
+	case len(name) > MaxTopicNameLength:
 		return protocol.Errorf(kerr.InvalidTopicException,
-			"Topic name is invalid: the length of '%s' is longer than the max allowed length %d", name, maxTopicNameLength)
+			"Topic name is invalid: the length of '%s' is longer than the max allowed length %d", name, MaxTopicNameLength)
 	case strings.ContainsFunc(name, illegal):
 		return protocol.Errorf(kerr.InvalidTopicException,
 			"Topic name is invalid: '%s' contains one or more characters other than ASCII alphanumerics, '.', '_' and '-'", name)

@@ -35,6 +35,7 @@ func (h *Handler) createTopics(ctx context.Context, from conn.Client, req *kmsg.
 	resp := h.controller.CreateTopics(ctx, req)
 	resp.Topics = append(resp.Topics, refused...)
 	h.awaitImage(ctx)
+	h.hideCollisions(from, resp.Topics)
 	if req.Version < 5 {
 		return resp
 	}
@@ -53,6 +54,18 @@ func (h *Handler) createTopics(ctx context.Context, from conn.Client, req *kmsg.
 		}
 	}
 	return resp
+}
+
+// hideCollisions rewords the errors that name a topic which the client may not describe.
+func (h *Handler) hideCollisions(from conn.Client, results []kmsg.CreateTopicsResponseTopic) {
+	for i, result := range results {
+		if result.ErrorCode != kerr.InvalidTopicException.Code {
+			continue
+		}
+		if other := h.image().CollidingTopic(result.Topic); other != nil && !h.allows(from, auth.Describe, auth.Topic(other.Name)) {
+			results[i].ErrorMessage = new("Topic '" + result.Topic + "' collides with an existing topic")
+		}
+	}
 }
 
 // createdTopicConfigs takes configs that the controller accepted, so none is null.

@@ -105,7 +105,7 @@ func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRe
 			}
 			return conn.Reply{Response: resp, Throttle: pause}
 		}
-		resp.SessionID, parts, err = h.sessions.end(req, session, parts)
+		resp.SessionID, parts, err = h.sessions.end(req, session, parts, h.isBetweenBrokers(from, req))
 	}
 	if err != nil {
 		resp.ErrorCode = protocol.Code(err)

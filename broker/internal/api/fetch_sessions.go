@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -25,6 +26,8 @@ const (
 	maxUnmeasuredPartitions = 256
 	// maxSessionPartitions bounds the memory of all sessions together.
 	maxSessionPartitions = 250_000
+	// followerSlots keeps consumers from taking the sessions that replication needs.
+	followerSlots = 100
 )
 
 // fetchSessions let a client name only the partitions that have changed, and
@@ -116,7 +119,7 @@ func (ss *fetchSessions) begin(req *kmsg.FetchRequest) (*fetchSession, []fetched
 	if ss.partitions += len(s.order); len(s.order) == 0 {
 		ss.remove(s)
 		return nil, parts, nil
-	} else if ss.partitions > maxSessionPartitions {
+	} else if ss.partitions > maxSessionPartitions || hasOverlongName(req) {
 		ss.remove(s)
 		return nil, nil, kerr.FetchSessionIDNotFound
 	}
@@ -151,17 +154,17 @@ func (s *fetchSession) update(parts []fetched, forgotten []kmsg.FetchRequestForg
 }
 
 // end returns the session id to answer with, and the partitions to mention.
-func (ss *fetchSessions) end(req *kmsg.FetchRequest, s *fetchSession, parts []fetched) (int32, []fetched, error) {
+func (ss *fetchSessions) end(req *kmsg.FetchRequest, s *fetchSession, parts []fetched, fromBroker bool) (int32, []fetched, error) {
 	if s == nil {
 		parts = unknownLast(req, parts)
 	}
-	if s == nil && req.SessionEpoch != initialEpoch {
+	if s == nil && (req.SessionEpoch != initialEpoch || hasOverlongName(req)) {
 		return 0, parts, nil
 	}
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
 	if s == nil {
-		return ss.create(req, parts), parts, nil
+		return ss.create(req, parts, fromBroker), parts, nil
 	}
 	if s.epoch != nextSessionEpoch(req.SessionEpoch) { // another request used the session meanwhile
 		release(parts)
@@ -195,17 +198,18 @@ func (p *sessionPartition) tell(result *fetched) bool {
 	return moved || result.diverged || result.nearer != nil || result.records.Size > 0
 }
 
-// followerSlots keeps consumers from taking the sessions that replication needs.
-func followerSlots(req *kmsg.FetchRequest) int {
-	if isFollower(req) {
-		return 100
-	}
-	return 0
+// hasOverlongName finds what no topic is called, and a session would keep at up to 32 KiB apiece.
+func hasOverlongName(req *kmsg.FetchRequest) bool {
+	return slices.ContainsFunc(req.Topics, func(t kmsg.FetchRequestTopic) bool { return len(t.Topic) > controller.MaxTopicNameLength })
 }
 
 // create returns 0 if there is no room for a session.
-func (ss *fetchSessions) create(req *kmsg.FetchRequest, parts []fetched) int32 {
-	for len(ss.byID) >= ss.slots+followerSlots(req) || ss.partitions+len(parts) > maxSessionPartitions {
+func (ss *fetchSessions) create(req *kmsg.FetchRequest, parts []fetched, fromBroker bool) int32 {
+	slots := ss.slots
+	if fromBroker {
+		slots += followerSlots
+	}
+	for len(ss.byID) >= slots || ss.partitions+len(parts) > maxSessionPartitions {
 		oldest := ss.recent.Back()
 		if oldest == nil || time.Since(oldest.Value.(*fetchSession).usedAt) < sessionEvictionAge {
 			return 0

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"regexp"
+	"regexp/syntax"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,6 +14,35 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
+// A pattern needs no right, and 20 KiB of repetitions would compile to millions of steps.
+const (
+	maxPatternBytes = 1024
+	maxPatternSteps = 10_000
+)
+
+func compilePattern(pattern string) (*regexp.Regexp, error) {
+	if len(pattern) > maxPatternBytes {
+		return nil, kerr.InvalidRegularExpression
+	}
+	if parsed, err := syntax.Parse(pattern, syntax.Perl); err != nil || patternSteps(parsed) > maxPatternSteps {
+		return nil, kerr.InvalidRegularExpression
+	}
+	return regexp.Compile(pattern)
+}
+
+// patternSteps is about the size of a pattern with its repetitions written out.
+// The parser keeps nested ones to 1,000 in all, so it cannot overflow.
+func patternSteps(re *syntax.Regexp) int {
+	steps := 1
+	if re.Op == syntax.OpLiteral {
+		steps = len(re.Rune)
+	}
+	for _, sub := range re.Sub {
+		steps += patternSteps(sub)
+	}
+	return steps * max(re.Min, re.Max, 1)
+}
+
 // listTransactions serves ListTransactions v0-2. Each broker lists the ids that it coordinates.
 //
 //	v1  a filter on duration
@@ -22,7 +52,7 @@ func (h *Handler) listTransactions(ctx context.Context, from conn.Client, req *k
 	filter := txn.Filter{States: map[string]bool{}, ProducerIDs: map[int64]bool{}, LongerThanMs: req.DurationFilterMillis}
 	if pattern := req.TransactionalIDPattern; pattern != nil && *pattern != "" {
 		var err error
-		if filter.Pattern, err = regexp.Compile(*pattern); err != nil {
+		if filter.Pattern, err = compilePattern(*pattern); err != nil {
 			resp.ErrorCode = kerr.InvalidRegularExpression.Code
 			return resp
 		}
