@@ -198,3 +198,25 @@ func TestAClosingBrokerAnswersWhatItHasStored(t *testing.T) {
 		go func() { b.wantStored(conn.Receive(req)) }() // while runLone closes the broker
 	})
 }
+
+func TestUnfinishedLoginsDoNotHoldUpClients(t *testing.T) {
+	runLone(t, loneConfig(smallBudget), func(b *loneBroker) {
+		client := b.logIn()
+		login := &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: make([]byte, usualBytes)}
+		frame := wire.Over(nil, "test").Frame(nil, login)
+		for range 12 {
+			stranger := b.dial(loginDoor)
+			must(stranger.Request(b.Context(), plainLogin()[0]))
+			go func() { _ = stranger.SendFrame(frame[:len(frame)-1]) }() // the broker may close it
+		}
+		synctest.Wait()
+		began := time.Now()
+		if b.wantStored(client.Request(b.Context(), produceOf(usualBytes))); time.Since(began) > 0 {
+			b.Errorf("waited %v", time.Since(began))
+		}
+		b.stall(12, usualBytes)
+		if b.wantStored(client.Request(b.Context(), produceOf(usualBytes))); time.Since(began) == 0 {
+			b.Error("a client that has logged in does not share the memory of requests")
+		}
+	})
+}

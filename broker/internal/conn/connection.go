@@ -60,7 +60,9 @@ func addressOf(socket net.Conn) netip.Addr {
 func newConnection(s *Server, listener *auth.Listener, socket net.Conn) *connection {
 	c := &connection{server: s, listener: listener, raw: socket, socket: socket, session: listener.NewSession(), opened: time.Now()}
 	c.client = Client{Identity: &auth.Identity{Address: addressOf(socket)}, Listener: listener.Name, Reserve: c.reserve}
-	c.budget = s.budget
+	if c.budget = s.budget; c.session != nil {
+		c.budget = s.handshakes
+	}
 	c.ctx, c.evict = context.WithCancelCause(s.reading)
 	c.queue.changed.L = &c.queue.mu
 	return c
@@ -75,7 +77,9 @@ func (c *connection) serve() {
 	c.reader = bufio.NewReaderSize(c.socket, readBufferSize)
 	for err == nil && c.ctx.Err() == nil {
 		err = c.guarded(c.serveRequest)
-		c.settle()
+		if c.settle(); c.budget != c.server.budget && c.client.Principal != "" { // it holds nothing now, and has no queue yet
+			c.budget = c.server.budget
+		}
 	}
 	c.queue.drain()
 	if errors.Is(err, errIsPeer) && keepReading() && c.server.config.Peer(c.ctx, c.client, c.socket, c.reader) {

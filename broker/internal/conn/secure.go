@@ -22,7 +22,7 @@ const (
 	maxFrameBeforeLogin = 16 << 10
 	// handshakeBytes is about what a TLS handshake holds, with its stack.
 	handshakeBytes = 48 << 10
-	// handshakeMemory is for all of them. It is apart from that of requests, so that strangers cannot hold up clients.
+	// handshakeMemory is for all of them, and for logins. It is apart from that of requests, so that strangers cannot hold up clients.
 	handshakeMemory = 48 << 20
 )
 
