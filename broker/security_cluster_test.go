@@ -23,6 +23,7 @@ import (
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/peer"
+	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/testing/certs"
 	"github.com/ottla/ottla/testing/faultfs"
 	"github.com/ottla/ottla/testing/memnet"
@@ -313,6 +314,14 @@ func TestALoginRunsOutUnlessItIsRenewed(t *testing.T) {
 		}
 		if once, renewed := lasts(auth.Secured), lasts(auth.Renewing); once != 2 || renewed != 5 {
 			c.Errorf("%d requests were answered after one login, and %d with renewals", once, renewed)
+		}
+		late := must(auth.Secured(c.network.Host(simulatedIP(100)).Dial, login)(c.Context(), portAddress(1, forBrokers)))
+		defer func() { _ = late.Close() }()
+		time.Sleep(5 * time.Second)
+		const greeting = `{"from":9,"to":1}`
+		must(late.Write(append([]byte{0, 0, 0, byte(2 + len(greeting)), protocol.PeerKey >> 8, protocol.PeerKey & 0xff}, greeting...)))
+		if n, _ := late.Read(make([]byte, 1)); n > 0 {
+			c.Error("a node's greeting is answered after its login has run out")
 		}
 	})
 }

@@ -47,7 +47,7 @@ func (f Flags) Load() (*Config, error) {
 	}
 	for i, override := range f.Overrides {
 		key, value, ok := strings.Cut(override, "=")
-		if !ok || strings.TrimSpace(key) == "" {
+		if key = strings.TrimSpace(key); !ok || key == "" || strings.ContainsAny(key, ": ") {
 			// Named by position, since the text may be a secret.
 			mistakes = append(mistakes, fmt.Errorf("--override number %d must have the form key=value", i+1))
 			continue

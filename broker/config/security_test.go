@@ -190,6 +190,12 @@ func TestSecretsAreNeverShown(t *testing.T) {
 	}
 }
 
+func TestAnOverrideWithAColonForItsEqualsSignIsNotRepeated(t *testing.T) {
+	if _, err := (Flags{Overrides: []string{"ssl.key.password:hunter2=="}}).Load(); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Error(err)
+	}
+}
+
 func TestALoneNodeNeedsItsLoginOnlyWhenSplit(t *testing.T) {
 	if _, err := mustLoad(t, byPlain+plainEntry+plainModule+"user_a=b;").Split(3); !strings.HasPrefix(fmt.Sprint(err), "sasl.mechanism.inter.broker.protocol") {
 		t.Errorf("got %v", err)

@@ -76,6 +76,7 @@ func quotaScenarios() []Scenario {
 func quotaFilters(s securedScript) {
 	for i, entity := range []string{"user=~u", "client-id=~c", "user=~u client-id=~c", "user=~u client-id", "user client-id=~c", "user=~v client-id=~d"} {
 		s.alterQuotas(1, s.quota(entity, produceRate(float64(1000+i))))
+		defer s.Ask(quotaChanges(1, false, s.quota(entity, quotaOp{Key: produceRate(0).Key, Remove: true}))) // or a tool's listing would show it
 	}
 	s.alterQuotas(1, s.quota("ip=192.0.2.1", quotaOp{Key: "connection_creation_rate", Value: 10}))
 	s.awaitMetadata()

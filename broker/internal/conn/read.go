@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -41,7 +42,10 @@ func (c *connection) admitFrame() (api protocol.API, size int, err error) {
 		return api, 0, err
 	}
 	if binary.BigEndian.Uint16(prefix[protocol.LengthSize:]) == protocol.PeerKey && c.server.config.Peer != nil {
-		return api, 0, errIsPeer
+		if c.session != nil && c.client.Principal != "" { // a login that has run out opens nothing
+			_, err = c.session.Screen(protocol.PeerKey)
+		}
+		return api, 0, cmp.Or(err, errIsPeer)
 	}
 	api, err = protocol.Admit(prefix[protocol.LengthSize:], size)
 	_, _ = c.reader.Discard(protocol.LengthSize)
