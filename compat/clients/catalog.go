@@ -38,8 +38,9 @@ func All() []Client {
 		},
 		{
 			Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt"),
-			fenced:     "ProducerFencedError",
-			turnedAway: everyMechanism("SaslAuthenticationFailed"),
+			fenced: "ProducerFencedError",
+			// It drops the reason if the end of the connection comes in the same read, as it may from Kafka.
+			turnedAway: everyMechanism("SaslAuthenticationFailed|socket disconnected"),
 		},
 		{
 			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: oldKafkaPythonProgram(),

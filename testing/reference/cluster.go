@@ -120,7 +120,8 @@ func (c *Cluster) format(ctx context.Context, nodes int, settings map[string]str
 			"listeners":                 "PLAINTEXT://" + address + ",CONTROLLER://" + addresses[nodes+i],
 			"controller.listener.names": "CONTROLLER", "controller.quorum.voters": strings.Join(voters, ","),
 			"offsets.topic.replication.factor": replicas, "transaction.state.log.replication.factor": replicas,
-			"transaction.state.log.min.isr": strconv.Itoa(min(nodes, 2)),
+			"share.coordinator.state.topic.replication.factor": replicas,
+			"transaction.state.log.min.isr":                    strconv.Itoa(min(nodes, 2)), "share.coordinator.state.topic.min.isr": strconv.Itoa(min(nodes, 2)),
 		}
 		own := all["listeners"]
 		if maps.Copy(all, settings); settings["listeners"] != "" {
