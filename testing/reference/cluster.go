@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -85,19 +84,6 @@ func jvmFlags(settings map[string]string) []string {
 		return brokerFlags
 	}
 	return append(slices.Clone(brokerFlags), "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls="+strings.Join(urls, ","))
-}
-
-// FreeAddresses returns distinct loopback addresses that nothing listens on now.
-func FreeAddresses(ctx context.Context, n int) (addresses []string, err error) {
-	for range n {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = listener.Close() }()
-		addresses = append(addresses, listener.Addr().String())
-	}
-	return addresses, nil
 }
 
 func (c *Cluster) format(ctx context.Context, nodes int, settings map[string]string) error {
