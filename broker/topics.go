@@ -29,6 +29,8 @@ type Topic struct {
 	Name       string
 	Partitions int32
 	Replicas   int16
+	// CleanupPolicy is empty for the broker's default.
+	CleanupPolicy string
 }
 
 func (b *Broker) createTopics(ctx context.Context) error {
@@ -41,6 +43,11 @@ func (b *Broker) createTopics(ctx context.Context) error {
 		}
 		req, t := kmsg.NewPtrCreateTopicsRequest(), kmsg.NewCreateTopicsRequestTopic()
 		t.Topic, t.NumPartitions, t.ReplicationFactor = topic.Name, topic.Partitions, topic.Replicas
+		if topic.CleanupPolicy != "" {
+			policy := kmsg.NewCreateTopicsRequestTopicConfig()
+			policy.Name, policy.Value = "cleanup.policy", &topic.CleanupPolicy
+			t.Configs = append(t.Configs, policy)
+		}
 		req.Version, req.Topics = req.MaxVersion(), append(req.Topics, t)
 		result := b.controller.CreateTopics(ctx, req).Topics[0]
 		for attempt := 0; b.mayYetCreate(result.ErrorCode) && quorum.Sleep(ctx, createRetry); attempt++ {

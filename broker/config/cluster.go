@@ -105,6 +105,18 @@ func (l *loader) checkAlone() {
 	}
 }
 
+// checkReplicasAlone refuses the defaults with which one broker could create no
+// topic, or serve no group. They are the only sign that a broker of a
+// ZooKeeper cluster gives of the others.
+func (l *loader) checkReplicasAlone() {
+	for _, key := range []string{"default.replication.factor", "offsets.topic.replication.factor"} {
+		if v := l.values; v.text(votersKey) == "" && !l.anyRefused(votersKey) && v.has(key) && v.number(key) > 1 {
+			l.refuse(key, "asks for %s brokers, and no setting names the others; set %s=ID@HOST:PORT,... on every node, "+
+				"as `ottla migrate` does in a compose file, or use --brokers %[1]s, or for one broker set this to 1", v.text(key), votersKey)
+		}
+	}
+}
+
 func (l *loader) checkReplication(c *Cluster) {
 	if c.SessionTimeout < 2*c.HeartbeatInterval && !l.anyRefused("broker.session.timeout.ms", "broker.heartbeat.interval.ms") {
 		l.refuse("broker.session.timeout.ms", "is %d, and must be at least twice broker.heartbeat.interval.ms, which is %d; set both",

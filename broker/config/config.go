@@ -1,4 +1,4 @@
-// Package config turns a properties file, overrides and flags into one
+// Package config turns a properties file, the environment and flags into one
 // validated value, and answers every question about broker and topic settings.
 //
 // A setting is declared once, in brokerSettings or topicSettings. Validation,
@@ -71,11 +71,9 @@ type Config struct {
 
 // Load validates settings, of which a later one replaces an earlier one with
 // the same key. Its error lists every mistake, one to a line.
-func Load(settings []Setting) (*Config, error) { return load(settings, Shortcuts{}) }
+func Load(settings []Setting) (*Config, error) { return newLoader(settings).load() }
 
-func load(settings []Setting, shortcuts Shortcuts) (*Config, error) {
-	l := newLoader(settings)
-	l.shortcuts = shortcuts
+func (l *loader) load() (*Config, error) {
 	l.reconcileNodeID()
 	cluster := l.cluster()
 	l.checkTopicDefaults()
@@ -88,7 +86,7 @@ func load(settings []Setting, shortcuts Shortcuts) (*Config, error) {
 	if cluster != nil && cluster.ControllerListener != nil {
 		bound = append(bound, cluster.ControllerListener.Name)
 	}
-	if shortcuts.TLS && cluster != nil && (len(cluster.Voters) > 1 || !cluster.IsBroker || !cluster.IsController) {
+	if l.shortcuts.TLS && cluster != nil && (len(cluster.Voters) > 1 || !cluster.IsBroker || !cluster.IsController) {
 		l.refuse(votersKey, "names other processes, which would not trust the authority that --tls makes; give each node ssl.keystore.location instead")
 	}
 	security, noLogin := l.security(bound, cluster)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +10,7 @@ import (
 
 const overrideOrigin = "--override"
 
-// Flags is the part of a command line that gives settings. An empty field
+// Flags is what gives settings on a command line and around it. An empty field
 // gives none.
 type Flags struct {
 	File      string
@@ -19,25 +20,74 @@ type Flags struct {
 	NoFsync   bool
 	TLS       bool
 	Users     []string // NAME:PASSWORD
-	// JavaOptions is KAFKA_OPTS, which may name a JAAS file.
-	JavaOptions string
+	// Variables are the environment.
+	Variables map[string]string
+	// Brokers is how many the caller will Split the settings into.
+	Brokers int
 }
 
-// Load reads the file and validates it together with the flags. Overrides
-// outrank the file, and the other flags outrank both.
+// A Report is all that is known of the settings, even if some are refused.
+type Report struct {
+	Config      *Config // nil if there is a mistake
+	Environment Environment
+	Findings    []Finding
+}
+
+// Load is Check for a caller that needs only the result.
 func (f Flags) Load() (*Config, error) {
+	report, err := f.Check()
+	return report.Config, err
+}
+
+// Check validates the settings. From weakest to strongest, they are an image's
+// defaults, the file, the environment, the overrides and the other flags.
+func (f Flags) Check() (Report, error) {
+	env := ReadEnvironment(f.Variables)
 	var settings []Setting
-	if f.File != "" {
+	if file := cmp.Or(f.File, env.mountedFile()); file != "" {
 		var err error
-		if settings, err = ReadFile(f.File); err != nil {
-			return nil, err
+		if settings, err = ReadFile(file); err != nil {
+			return Report{Environment: env}, err
 		}
 	}
-	if path := jaasFile(f.JavaOptions); path != "" {
+	settings = append(settings, env.Settings...)
+	if path := jaasFile(f.Variables["KAFKA_OPTS"]); env.writesItself(path) {
+		env.skip("KAFKA_OPTS", Ignored, "names the JAAS file that Bitnami's image would write from its users")
+	} else if path != "" {
 		settings = append(settings, Setting{JAASFileKey, path, "KAFKA_OPTS"})
 	}
-	var mistakes []error
-	shortcuts := Shortcuts{TLS: f.TLS}
+	given, shortcuts, mistakes := f.settings()
+	settings = append(settings, given...)
+	image := newImage(env, settings)
+	image.supplyAll(f.Brokers)
+	settings = append(image.defaults, settings...)
+	if address, err := parseAddress(f.Listen); err == nil {
+		settings = append(settings, moveFirstListener(settings, address)...)
+	} else if f.Listen != "" {
+		mistakes = append(mistakes, fmt.Errorf("--listen %q: %w, as in localhost:9092", f.Listen, err))
+	}
+	for _, variable := range image.unused {
+		if variable.Verdict == Refused {
+			mistakes = append(mistakes, fmt.Errorf("%s: %s", variable.Key, variable.Note))
+		}
+	}
+
+	l := newLoader(settings)
+	l.shortcuts, l.warnings = shortcuts, append(l.warnings, image.warnings...)
+	if f.Brokers <= 1 {
+		l.checkReplicasAlone()
+	}
+	c, err := l.load()
+	report := Report{Environment: env, Findings: append(l.findings(settings), image.unused...)}
+	if err = errors.Join(append(mistakes, err)...); err == nil {
+		report.Config = c
+	}
+	return report, err
+}
+
+// settings are those of the flags, but for --listen, which depends on all others.
+func (f Flags) settings() (settings []Setting, shortcuts Shortcuts, mistakes []error) {
+	shortcuts.TLS = f.TLS
 	for i, user := range f.Users {
 		if name, password, _ := strings.Cut(user, ":"); name == "" || password == "" {
 			mistakes = append(mistakes, fmt.Errorf("--user number %d must have the form NAME:PASSWORD", i+1))
@@ -54,13 +104,6 @@ func (f Flags) Load() (*Config, error) {
 		}
 		settings = append(settings, Setting{key, value, overrideOrigin})
 	}
-	if f.Listen != "" {
-		if address, err := parseAddress(f.Listen); err != nil {
-			mistakes = append(mistakes, fmt.Errorf("--listen %q: %w, as in localhost:9092", f.Listen, err))
-		} else {
-			settings = append(settings, moveFirstListener(settings, address)...)
-		}
-	}
 	if strings.Contains(f.DataDir, ",") {
 		mistakes = append(mistakes, fmt.Errorf("--data-dir %q: a comma separates directories in log.dirs; name one directory without a comma", f.DataDir))
 	} else if f.DataDir != "" {
@@ -69,12 +112,7 @@ func (f Flags) Load() (*Config, error) {
 	if f.NoFsync {
 		settings = append(settings, Setting{"ottla.fsync", "false", "--no-fsync"})
 	}
-
-	c, err := load(settings, shortcuts)
-	if err := errors.Join(append(mistakes, err)...); err != nil {
-		return nil, err
-	}
-	return c, nil
+	return settings, shortcuts, mistakes
 }
 
 // jaasFile returns the last that the options name. Java also takes a second = and a file: URL.

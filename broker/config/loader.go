@@ -18,23 +18,32 @@ type loader struct {
 	refused  map[string]bool
 	mistakes []error
 	warnings []string
+	// For findings, by key: what was said of it, that it is no stray line, that it secures nothing.
+	notes        map[string][]string
+	kept, unread map[string]bool
 
 	shortcuts Shortcuts
-	protocols map[string]string // by listener
-	read      map[string]bool   // the keys that a scope has used
+	// users may log in on every SASL listener, and nodeUsers on those for nodes.
+	users, nodeUsers []User
+	protocols        map[string]string // by listener
+	read             map[string]bool   // the keys that a scope has used
 	// clientProtocol is security.protocol, which people give brokers by mistake.
 	clientProtocol string
 	hasProviders   bool
 }
 
 func newLoader(settings []Setting) *loader {
-	l := &loader{values: values{}, origins: map[string]string{}, refused: map[string]bool{}, read: map[string]bool{}}
+	l := &loader{
+		values: values{}, origins: map[string]string{}, refused: map[string]bool{}, read: map[string]bool{},
+		notes: map[string][]string{}, kept: map[string]bool{}, unread: map[string]bool{},
+	}
 	settings = winners(settings)
 	for _, s := range settings {
 		l.origins[s.Key] = s.Origin
 	}
 	l.hasProviders = slices.ContainsFunc(settings, func(s Setting) bool { return s.Key == "config.providers" && s.Value != "" })
 	for _, s := range l.withoutStrayLines(settings) {
+		l.kept[s.Key] = true
 		l.add(s.Key, s.Value)
 	}
 	return l
@@ -45,17 +54,21 @@ func winners(settings []Setting) []Setting {
 	var kept []Setting
 	seen := map[string]bool{}
 	for _, s := range slices.Backward(settings) {
-		s.Key, s.Value = strings.TrimSpace(s.Key), strings.TrimSpace(s.Value)
-		if strings.HasPrefix(s.Key, overridePrefix) { // Kafka would overlook a listener's name in capitals, and the security with it
-			s.Key = strings.ToLower(s.Key)
-		}
-		if !seen[s.Key] {
+		if s = s.normal(); !seen[s.Key] {
 			seen[s.Key] = true
 			kept = append(kept, s)
 		}
 	}
 	slices.Reverse(kept)
 	return kept
+}
+
+func (s Setting) normal() Setting {
+	s.Key, s.Value = strings.TrimSpace(s.Key), strings.TrimSpace(s.Value)
+	if strings.HasPrefix(s.Key, overridePrefix) { // Kafka would overlook a listener's name in capitals, and the security with it
+		s.Key = strings.ToLower(s.Key)
+	}
+	return s
 }
 
 func (l *loader) add(key, written string) {
@@ -131,23 +144,28 @@ func (l *loader) warn(key, format string, args ...any) {
 	l.warnings = append(l.warnings, l.message(key, format, args...))
 }
 
-func (l *loader) message(key, format string, args ...any) string {
-	subject := key
+func printable(key string) string {
 	if quoted := fmt.Sprintf("%q", key); key == "" || quoted[1:len(quoted)-1] != key {
-		subject = quoted
+		return quoted
 	}
+	return key
+}
+
+func (l *loader) message(key, format string, args ...any) string {
+	subject, note := printable(key), fmt.Sprintf(format, args...)
+	l.notes[key] = append(l.notes[key], note)
 	if origin := l.origins[key]; origin != "" {
 		subject += " (" + origin + ")"
 	}
-	return subject + ": " + fmt.Sprintf(format, args...)
+	return subject + ": " + note
 }
 
 func (l *loader) err() error { return errors.Join(l.mistakes...) }
 
 // setAside returns the mistakes that read finds, and does not count them.
 func (l *loader) setAside(read func()) error {
-	refused, mistakes := maps.Clone(l.refused), l.mistakes
-	defer func() { l.refused, l.mistakes = refused, mistakes }()
+	refused, notes, mistakes := maps.Clone(l.refused), maps.Clone(l.notes), l.mistakes
+	defer func() { l.refused, l.notes, l.mistakes = refused, notes, mistakes }()
 	l.mistakes = nil
 	read()
 	return l.err()

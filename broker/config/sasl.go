@@ -15,6 +15,22 @@ const (
 	OAuthBearer = "OAUTHBEARER"
 )
 
+const (
+	usersKey    = "ottla.sasl.users"
+	nodeUserKey = "ottla.sasl.inter.broker.user"
+)
+
+func (l *loader) parseUsers(key string, items []string) (users []User) {
+	for i, item := range items {
+		if name, password, _ := strings.Cut(strings.TrimSpace(item), ":"); name != "" && password != "" {
+			users = append(users, User{name, password})
+		} else if item != "" {
+			l.refuse(key, "user number %d must have the form NAME:PASSWORD", i+1)
+		}
+	}
+	return users
+}
+
 func mechanisms() []string { return []string{Plain, SCRAMSHA256, SCRAMSHA512, OAuthBearer} }
 
 // SASL is how one listener's clients log in.
@@ -75,7 +91,11 @@ func (s scope) mechanism(name string, forNodes bool) Mechanism {
 	if forNodes && name != Plain && options["username"] != "" && options["password"] != "" {
 		m.Passwords[options["username"]] = options["password"]
 	}
-	for _, user := range s.shortcuts.Users {
+	users := slices.Concat(s.users, s.shortcuts.Users)
+	if forNodes {
+		users = slices.Concat(users, s.nodeUsers)
+	}
+	for _, user := range users {
 		m.Passwords[user.Name] = user.Password
 	}
 	if name == Plain && len(m.Passwords) == 0 && readable {
@@ -109,6 +129,8 @@ func (s scope) login(mechanismKey string, own ListenerSecurity) Login {
 	switch {
 	case login.Mechanism == OAuthBearer:
 		needs = s.tokenLogin(&login, options)
+	case login.User == "" && len(s.nodeUsers) > 0:
+		login.User, login.Password = s.nodeUsers[0].Name, s.nodeUsers[0].Password
 	case login.User == "" && len(s.shortcuts.Users) > 0:
 		login.User, login.Password = s.shortcuts.Users[0].Name, s.shortcuts.Users[0].Password
 	}

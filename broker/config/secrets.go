@@ -34,7 +34,7 @@ func (l *loader) withoutStrayLines(settings []Setting) (kept []Setting) {
 	return kept
 }
 
-var secretSetting = regexp.MustCompile(`(\.password|\.secret|sasl\.jaas\.config|ssl\.keystore\.key)\s*=|PRIVATE KEY-----`)
+var secretSetting = regexp.MustCompile(`(\.password|\.secret|sasl\.jaas\.config|ssl\.keystore\.key|ottla\.sasl\.[a-z.]+)\s*=|PRIVATE KEY-----`)
 
 // checkNoSecret is for a value that would be shown.
 func checkNoSecret(d *definition, written string) error {

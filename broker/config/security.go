@@ -81,6 +81,7 @@ func (l *loader) security(bound []string, cluster *Cluster) (security Security, 
 		Listeners: map[string]ListenerSecurity{}, InterBrokerListener: brokers,
 		FailedLoginDelay: v.duration("connection.failed.authentication.delay.ms"), Authorizer: l.authorizer(),
 	}
+	l.users, l.nodeUsers = l.parseUsers(usersKey, strings.Split(v.text(usersKey), ",")), l.parseUsers(nodeUserKey, []string{v.text(nodeUserKey)})
 	for _, name := range bound {
 		security.Listeners[name] = l.scope(name).listenerSecurity(name == brokers || name == controllers)
 	}
@@ -170,11 +171,13 @@ func (l *loader) checkUnread(security Security) {
 		guards := slices.Contains([]string{"ssl.keystore.location", "ssl.keystore.key", "ssl.client.auth", "sasl.jaas.config", JAASFileKey}, d.name)
 		switch {
 		case !guards || l.read[key] || l.values.text(key) == d.def:
+			continue
 		case key == "sasl.jaas.config":
 			l.warn(key, "is ignored, as on Kafka; write it as listener.name.LISTENER.MECHANISM.%s", key)
 		default:
 			l.warn(key, "no listener uses it; see listener.security.protocol.map")
 		}
+		l.unread[key] = true
 	}
 	wanted := strings.ToUpper(l.clientProtocol)
 	if wanted != "" && wanted != plaintext && !security.anyListener(func(s ListenerSecurity) bool { return s.Protocol() == wanted }) {

@@ -72,6 +72,9 @@ func undeclaredWarning(key string) string {
 	if d := topicDefinitions[key]; d != nil && len(d.synonyms) > 0 {
 		return "is a topic setting, and ignored here; the broker's default for it is " + d.synonyms[0]
 	}
+	if name := nearestName(key); name != "" {
+		return "unknown setting, ignored; did you mean " + name + "?"
+	}
 	return "unknown setting, ignored"
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,15 +27,12 @@ func checkNoneEmpty(cmd *cobra.Command, args []string) error {
 	return errors.Join(mistakes...)
 }
 
-// securityVariable matches what asks a Kafka image's broker, and no client, for security.
-var securityVariable = regexp.MustCompile(
-	`^(KAFKA_(?:CFG_)?(?:AUTHORIZER_CLASS_NAME|SASL_ENABLED_MECHANISMS))=.|^(KAFKA_(?:CFG_)?(?:ADVERTISED_)?LISTENERS)=.*(?:SSL|SASL_PLAINTEXT)://`)
-
-// checkEnvironment keeps a broker from starting open where an image's would not.
-func checkEnvironment() error {
-	for _, variable := range os.Environ() {
-		if match := securityVariable.FindStringSubmatch(variable); match != nil {
-			return fmt.Errorf("%s asks for security, and Ottla reads no settings from the environment; unset it, and use a properties file or --override", match[1]+match[2])
+// checkNotKafkas speaks before --tls or --brokers makes a folder among Kafka's data.
+func checkNotKafkas(dataDir string) error {
+	for _, name := range []string{"meta.properties", "recovery-point-offset-checkpoint", "__cluster_metadata-0"} {
+		if _, err := os.Stat(filepath.Join(dataDir, name)); err == nil {
+			return fmt.Errorf("log.dirs: the data directory %s was written by Apache Kafka (it holds %s), and Ottla leaves it alone; "+
+				"choose another with --data-dir or log.dirs, and copy the data there from the running Kafka with `ottla import`", dataDir, name)
 		}
 	}
 	return nil

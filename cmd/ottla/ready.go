@@ -42,6 +42,11 @@ func printReady(w io.Writer, brokers []*broker.Broker, dataDir string) {
 	_, _ = io.WriteString(w, text) // the broker serves without a reader too
 }
 
+// printKafkasReadyLines prints what the Testcontainers modules wait for in a container's log.
+func printKafkasReadyLines(w io.Writer, id int32) {
+	_, _ = fmt.Fprintf(w, "Transitioning from RECOVERY to RUNNING\n[KafkaServer id=%d] started\nKafka Server started\n", id)
+}
+
 // clientSettings are for Java and then for librdkafka, with a placeholder for the password.
 func clientSettings(security config.ListenerSecurity, dataDir string) string {
 	if security.TLS == nil && security.SASL == nil {

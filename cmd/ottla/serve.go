@@ -18,16 +18,13 @@ import (
 	"github.com/ottla/ottla/controller/boltstore"
 )
 
-const maxBrokers = 64
-
 func newServeCommand() *cobra.Command {
-	var flags config.Flags
-	var topicFlags []string
-	var brokers int
+	var flags serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve [server.properties]",
 		Short: "Run a broker",
-		Long:  "Run a broker. Settings have Kafka's names, and flags outrank the file.",
+		Long: "Run a broker. Settings have Kafka's names, and may be the variables of a Kafka image.\n" +
+			"Flags outrank the environment, which outranks the file.",
 		Example: `  ottla serve
   ottla serve --listen localhost:19092 --topic orders:6
   ottla serve --brokers 3 --topic orders:6:3
@@ -35,43 +32,25 @@ func newServeCommand() *cobra.Command {
   ottla serve server.properties --override log.retention.hours=24`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				flags.File = args[0]
-			}
-			flags.JavaOptions = os.Getenv("KAFKA_OPTS")
-			cfg, configErr := flags.Load()
-			topics, topicsErr := parseTopics(topicFlags)
-			if err := errors.Join(checkNoneEmpty(cmd, args), configErr, topicsErr, checkEnvironment()); err != nil {
+			p, err := flags.plan(cmd, args)
+			if err != nil {
 				return err
 			}
-			if brokers < 1 || brokers > maxBrokers {
-				return fmt.Errorf("--brokers must be from 1 to %d", maxBrokers)
-			}
-			if err := errors.Join(checkReplicas(cfg, brokers, topics), checkLayout(cfg, brokers)); err != nil {
-				return err
-			}
-			return serve(cmd, cfg, brokers, topics, flags.TLS)
+			return serve(cmd, p)
 		},
 	}
-	f := cmd.Flags()
-	f.StringArrayVar(&flags.Overrides, "override", nil, "a broker setting, as `key=value`; may be repeated")
-	f.StringVar(&flags.Listen, "listen", "", "the `HOST:PORT` for clients; port 0 takes a free one (default localhost:9092)")
-	f.StringVar(&flags.DataDir, "data-dir", "", "keep the data in `DIR` (default ./ottla-data)")
-	f.StringArrayVar(&topicFlags, "topic", nil, "create `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
-	f.IntVar(&brokers, "brokers", 1, "run a cluster of `N` brokers in this process, on consecutive ports")
-	f.BoolVar(&flags.NoFsync, "no-fsync", false, "acknowledge writes before they are on disk, as Kafka does")
-	f.BoolVar(&flags.TLS, "tls", false, "serve TLS on every listener, with an authority that is made and kept in the data directory")
-	f.StringArrayVar(&flags.Users, "user", nil, "demand a SASL login on every listener, and let `NAME:PASSWORD` in; may be repeated")
+	flags.addTo(cmd)
 	return cmd
 }
 
 // serve runs brokers until a signal arrives or one of them fails.
-func serve(cmd *cobra.Command, cfg *config.Config, count int, topics []broker.Topic, localTLS bool) error {
+func serve(cmd *cobra.Command, p plan) error {
+	cfg, count := p.Config, p.brokers
 	dataDir, err := filepath.Abs(cfg.DataDir)
 	if err != nil {
 		return fmt.Errorf("data directory %q: %w", cfg.DataDir, err)
 	}
-	if localTLS {
+	if p.localTLS {
 		if err := useLocalCertificate(cfg, dataDir); err != nil {
 			return fmt.Errorf("--tls: %w", err)
 		}
@@ -86,7 +65,7 @@ func serve(cmd *cobra.Command, cfg *config.Config, count int, topics []broker.To
 
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	brokers, err := broker.StartCluster(ctx, cfg, count, func(member *config.Config) broker.Options {
-		options := broker.Options{Logger: logger, OpenStores: boltstore.Open, Topics: topics}
+		options := broker.Options{Logger: logger, OpenStores: boltstore.Open, Topics: p.topics}
 		if count > 1 {
 			options.Logger = logger.With("node", member.NodeID)
 		}
@@ -99,6 +78,9 @@ func serve(cmd *cobra.Command, cfg *config.Config, count int, topics []broker.To
 		return err
 	}
 	printReady(cmd.OutOrStdout(), brokers, dataDir)
+	if p.Environment.InImage {
+		printKafkasReadyLines(cmd.OutOrStdout(), cfg.NodeID)
+	}
 	background.Go(func() { releaseWhenIdle(ctx, readMemory, releaseMemory) })
 
 	failed := make(chan error, count)

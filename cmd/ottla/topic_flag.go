@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,6 +33,31 @@ func parseTopics(flags []string) ([]broker.Topic, error) {
 	return topics, errors.Join(mistakes...)
 }
 
+// addImageTopics adds those of an image's variable, where a missing number is 1,
+// and a repeated name is passed over.
+func addImageTopics(topics []broker.Topic, env config.Environment) ([]broker.Topic, error) {
+	var mistakes []error
+	for _, entry := range env.Topics {
+		fields := append(strings.SplitN(entry, ":", 4), "", "", "")
+		topic, err := parseTopic(fields[0] + ":" + cmp.Or(fields[1], "1") + ":" + cmp.Or(fields[2], "1"))
+		topic.CleanupPolicy = fields[3]
+		same := slices.IndexFunc(topics, func(t broker.Topic) bool { return collide(t.Name, topic.Name) })
+		switch {
+		case err != nil:
+		case !slices.Contains([]string{"", "compact", "delete", "compact,delete", "delete,compact"}, topic.CleanupPolicy):
+			err = errors.New("expected NAME:PARTITIONS:REPLICAS[:POLICY], where the policy is compact or delete")
+		case same < 0:
+			topics = append(topics, topic)
+		case topics[same].Name != topic.Name:
+			err = errors.New("an earlier topic has this name, counting '.' and '_' as the same; remove one")
+		}
+		if err != nil {
+			mistakes = append(mistakes, fmt.Errorf("%s, %q: %w", env.TopicsVariable, entry, err))
+		}
+	}
+	return topics, errors.Join(mistakes...)
+}
+
 // checkReplicas knows the number of brokers unless they are separate processes.
 func checkReplicas(cfg *config.Config, brokers int, topics []broker.Topic) error {
 	if cfg.Cluster != nil && brokers == 1 {
@@ -43,7 +69,8 @@ func checkReplicas(cfg *config.Config, brokers int, topics []broker.Topic) error
 			replicas, source = cfg.DefaultReplicationFactor, "default.replication.factor"
 		}
 		if brokers > 0 && int(replicas) > brokers {
-			return fmt.Errorf("--topic %q: %s is %d, and the number of brokers is %d; lower it, or use --brokers", topic.Name, source, replicas, brokers)
+			return fmt.Errorf("topic %q: %s is %d, and the number of brokers is %d; lower it, use --brokers, "+
+				"or name the other nodes in controller.quorum.voters, as `ottla migrate` does", topic.Name, source, replicas, brokers)
 		}
 	}
 	return nil
@@ -63,7 +90,7 @@ func parseTopic(flag string) (broker.Topic, error) {
 		return topic, err
 	}
 	if protocol.IsInternalTopic(topic.Name) {
-		return topic, errors.New("the broker creates its internal topics itself; remove the flag")
+		return topic, errors.New("the broker creates its internal topics itself; remove this one")
 	}
 	if len(fields) > 1 {
 		n, err := strconv.ParseInt(fields[1], 10, 32)

@@ -1,0 +1,100 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// bitnamiAliases are the settings that Bitnami's image also reads without CFG_.
+var bitnamiAliases = []string{
+	"ottla.*", "broker.id", "node.id", "listeners", "advertised.listeners", "listener.security.protocol.map", "inter.broker.listener.name",
+	"auto.create.topics.enable", "delete.topic.enable", "num.partitions", "num.*.threads*", "default.replication.factor",
+	"offsets.topic.replication.factor", "transaction.state.log.min.isr", "transaction.state.log.replication.factor",
+	"log.dirs", "log.flush.interval.*", "log.retention.bytes", "log.retention.hours", "log.segment.bytes",
+	"message.max.bytes", "socket.request.max.bytes", "ssl.endpoint.identification.algorithm",
+}
+
+var bitnamiRenames = map[string]string{"LOGS_DIRS": "log.dirs", "SEGMENT_BYTES": "log.segment.bytes", "MAX_MESSAGE_BYTES": "message.max.bytes"}
+
+func (m *image) supplyBitnami() {
+	if m.hasProtocol("SASL") {
+		m.supplyBitnamiUsers()
+	}
+	if m.hasProtocol("SSL") {
+		m.supplyBitnamiCertificates()
+	}
+}
+
+// writesItself is true of the JAAS file that Bitnami's image makes from its users.
+func (e Environment) writesItself(jaasPath string) bool {
+	return e.Dialect == Bitnami && strings.HasPrefix(jaasPath, "/opt/bitnami/") && e.firstPresent(jaasPath) == ""
+}
+
+func (m *image) supplyBitnamiUsers() {
+	const stockUser, stockPassword = "user", "bitnami"
+	v := m.variables
+	m.supplyDefault("sasl.enabled.mechanisms", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512")
+	if path := m.firstPresent("/bitnami/kafka/config/kafka_jaas.conf", "/opt/bitnami/kafka/config/kafka_jaas.conf"); path != "" {
+		m.supplyDefault(JAASFileKey, path)
+	}
+	hasJAAS := m.has(JAASFileKey)
+	for key := range m.given {
+		hasJAAS = hasJAAS || strings.HasSuffix(key, ".sasl.jaas.config")
+	}
+	split := func(list string) []string {
+		return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' })
+	}
+	names, passwords := cmp.Or(v["KAFKA_CLIENT_USERS"], v["KAFKA_BROKER_USER"]), cmp.Or(v["KAFKA_CLIENT_PASSWORDS"], v["KAFKA_BROKER_PASSWORD"])
+	if names != "" || !hasJAAS {
+		users, words := split(cmp.Or(names, stockUser)), split(cmp.Or(passwords, stockPassword))
+		if len(users) != len(words) {
+			m.skip("KAFKA_CLIENT_PASSWORDS", Refused, "must have one password for each of KAFKA_CLIENT_USERS")
+			return
+		}
+		for i := range users {
+			users[i] += ":" + words[i]
+		}
+		if passwords == "" && !m.has(usersKey) {
+			m.warnings = append(m.warnings, "KAFKA_CLIENT_PASSWORDS: is unset, so Bitnami's well-known password lets clients in")
+		}
+		m.supply(usersKey, strings.Join(users, ","), "KAFKA_CLIENT_USERS")
+	}
+	name, password := v["KAFKA_INTER_BROKER_USER"], v["KAFKA_INTER_BROKER_PASSWORD"]
+	// A lone broker logs in nowhere, and so need not admit the well-known password.
+	if password != "" || !hasJAAS && m.has(votersKey) {
+		m.supply(nodeUserKey, cmp.Or(name, stockUser)+":"+cmp.Or(password, stockPassword), "KAFKA_INTER_BROKER_USER")
+	}
+}
+
+func (m *image) supplyBitnamiCertificates() {
+	find := func(name string) string {
+		return m.firstPresent("/bitnami/kafka/config/certs/"+name, "/opt/bitnami/kafka/config/certs/"+name)
+	}
+	ending := ".jks"
+	if strings.EqualFold(m.variables["KAFKA_TLS_TYPE"], "PEM") {
+		ending = ".pem"
+	}
+	store := cmp.Or(find("kafka.keystore"+ending), m.path("/bitnami/kafka/config/certs/kafka.keystore"+ending))
+	key, keyErr := readText(find("kafka.keystore.key"))
+	chain, chainErr := readText(store)
+	switch {
+	case slices.ContainsFunc(slices.Collect(maps.Keys(m.given)), func(key string) bool { return matches(key, "*ssl.keystore.location", "*ssl.keystore.key") }):
+	case ending == ".pem" && keyErr == nil && chainErr == nil:
+		m.supplyDefault("ssl.keystore.key", key)
+		m.supplyDefault("ssl.keystore.certificate.chain", chain)
+	default:
+		m.supplyDefault("ssl.keystore.location", store)
+	}
+	if trusted := find("kafka.truststore" + ending); trusted != "" && !m.has("ssl.truststore.certificates") {
+		m.supplyDefault("ssl.truststore.location", trusted)
+	}
+	m.supplyFrom("ssl.key.password", "KAFKA_CERTIFICATE_PASSWORD")
+	if ending == ".jks" {
+		m.supplyFrom("ssl.keystore.password", "KAFKA_CERTIFICATE_PASSWORD")
+		m.supplyFrom("ssl.truststore.password", "KAFKA_CERTIFICATE_PASSWORD")
+	}
+	m.supplyFrom("ssl.client.auth", "KAFKA_TLS_CLIENT_AUTH")
+	m.supplyDefault("ssl.client.auth", "required")
+}
