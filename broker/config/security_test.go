@@ -132,7 +132,7 @@ func TestUsersComeFromTheEntryThenTheListenersSectionThenKafkaServer(t *testing.
 		"own":     {general + own, "node.id=1"},
 		"inline":  {general + own, plainEntry + plainModule + "user_inline=a;"},
 	} {
-		c, err := Flags{Overrides: strings.Split(byPlain+test.more, "|"), JavaOptions: "-Xmx1g -D" + JAASFileKey + "=" + writeFile(t, test.file)}.Load()
+		c, err := Flags{Overrides: strings.Split(byPlain+test.more, "|"), Variables: map[string]string{"KAFKA_OPTS": "-Xmx1g -D" + JAASFileKey + "=" + writeFile(t, test.file)}}.Load()
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -21,6 +21,7 @@ func main() {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 	root.AddCommand(newServeCommand(), newVersionCommand())
+	root.AddCommand(newCheckCommand())
 	if err := execute(root, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, "ottla:", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n       "))
 		os.Exit(1)

@@ -77,6 +77,7 @@ func serve(cmd *cobra.Command, p plan) error {
 		}
 		return err
 	}
+	background.Go(func() { answerHealthChecks(ctx, logger) })
 	printReady(cmd.OutOrStdout(), brokers, dataDir)
 	if p.Environment.InImage {
 		printKafkasReadyLines(cmd.OutOrStdout(), cfg.NodeID)
