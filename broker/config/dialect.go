@@ -21,6 +21,7 @@ const (
 const (
 	imageVariable   = "OTTLA_IMAGE"
 	dialectVariable = "OTTLA_DIALECT"
+	dataDirVariable = "OTTLA_DATA_DIR"
 	rootVariable    = "OTTLA_IMAGE_ROOT"
 )
 

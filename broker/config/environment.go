@@ -90,6 +90,9 @@ func ReadEnvironment(all map[string]string) Environment {
 			e.addPlain(name, rest)
 		}
 	}
+	if v[dataDirVariable] != "" {
+		e.add("log.dirs", dataDirVariable)
+	}
 	e.readTopics()
 	return e
 }
