@@ -13,7 +13,7 @@ FROM ${BASE_IMAGE}
 # sh is bash, as in Confluent's image: dash drops variables with a hyphen in their names, such as SCRAM's settings.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends netcat-openbsd ca-certificates \
-    && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb \
+    && apt-get clean && rm -rf /var/lib/apt/lists/* \
     && ln -sf bash /bin/sh \
     && useradd --uid 1000 --gid 0 --home-dir /home/ottla --shell /bin/bash ottla
 COPY --from=build /out/ottla /usr/bin/ottla
