@@ -19,11 +19,23 @@ var bitnamiAliases = []string{
 var bitnamiRenames = map[string]string{"LOGS_DIRS": "log.dirs", "SEGMENT_BYTES": "log.segment.bytes", "MAX_MESSAGE_BYTES": "message.max.bytes"}
 
 func (m *image) supplyBitnami() {
-	if m.hasProtocol("SASL") {
+	if m.Dialect == Bitnami && m.hasProtocol("SASL") {
 		m.supplyBitnamiUsers()
+	} else {
+		m.skipBitnami("SASL", "CLIENT_USERS", "CLIENT_PASSWORDS", "BROKER_USER", "BROKER_PASSWORD", "INTER_BROKER_USER", "INTER_BROKER_PASSWORD")
 	}
-	if m.hasProtocol("SSL") {
+	if m.Dialect == Bitnami && m.hasProtocol("SSL") {
 		m.supplyBitnamiCertificates()
+	} else {
+		m.skipBitnami("TLS", "CERTIFICATE_PASSWORD", "TLS_TYPE", "TLS_CLIENT_AUTH")
+	}
+}
+
+func (m *image) skipBitnami(feature string, names ...string) {
+	for _, name := range names {
+		if m.variables.hasAny(plainPrefix, name) {
+			m.skip(plainPrefix+name, Ignored, "counts only among Bitnami's variables, for a listener with "+feature)
+		}
 	}
 }
 
@@ -62,9 +74,16 @@ func (m *image) supplyBitnamiUsers() {
 		m.supply(usersKey, strings.Join(users, ","), "KAFKA_CLIENT_USERS")
 	}
 	name, password := v["KAFKA_INTER_BROKER_USER"], v["KAFKA_INTER_BROKER_PASSWORD"]
+	name = cmp.Or(name, stockUser)
 	// A lone broker logs in nowhere, and so need not admit the well-known password.
 	if password != "" || !hasJAAS && m.has(votersKey) {
-		m.supply(nodeUserKey, cmp.Or(name, stockUser)+":"+cmp.Or(password, stockPassword), "KAFKA_INTER_BROKER_USER")
+		login := name + ":" + cmp.Or(password, stockPassword)
+		for client := range strings.SplitSeq(m.value(usersKey), ",") {
+			if password == "" && strings.HasPrefix(client, name+":") { // one name has one password
+				login = client
+			}
+		}
+		m.supply(nodeUserKey, login, "KAFKA_INTER_BROKER_USER")
 	}
 }
 

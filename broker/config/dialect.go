@@ -70,16 +70,19 @@ func (v variables) hasPrefix(prefix string) bool {
 	return slices.ContainsFunc(v.names(), func(name string) bool { return strings.HasPrefix(name, prefix) })
 }
 
+// listsTopics is false of an application's own switch, such as KAFKA_CREATE_TOPICS=true.
+func (v variables) listsTopics(name string) bool { return strings.Contains(v[name], ":") }
+
 func (v variables) hasDebeziumNames() bool {
-	return v.hasAny("", "BROKER_ID", "ADVERTISED_HOST_NAME", "ADVERTISED_PORT", "CREATE_TOPICS", "NODE_ROLE")
+	return v.hasAny("", "BROKER_ID", "ADVERTISED_HOST_NAME", "ADVERTISED_PORT", "NODE_ROLE") || v.listsTopics("CREATE_TOPICS")
 }
 
 // describeBroker demands both a cluster and a place in it, as every image does.
 // ZooKeeper's address alone is in the environment of old clients too.
 func (v variables) describeBroker() bool {
 	cluster := v.hasSetting("ZOOKEEPER_CONNECT", "PROCESS_ROLES", "CONTROLLER_QUORUM_VOTERS") || v["ZOOKEEPER_CONNECT"] != ""
-	place := v.hasSetting("BROKER_ID", "NODE_ID", "LISTENERS", "ADVERTISED_LISTENERS", "ADVERTISED_HOST_NAME", "ADVERTISED_PORT", "CREATE_TOPICS")
-	return cluster && (place || v.hasDebeziumNames() || v.hasAny("", "ALLOW_PLAINTEXT_LISTENER", "HOSTNAME_COMMAND"))
+	place := v.hasSetting("BROKER_ID", "NODE_ID", "LISTENERS", "ADVERTISED_LISTENERS", "ADVERTISED_HOST_NAME", "ADVERTISED_PORT")
+	return cluster && (place || v.listsTopics("KAFKA_CREATE_TOPICS") || v.hasDebeziumNames() || v.hasAny("", "ALLOW_PLAINTEXT_LISTENER", "HOSTNAME_COMMAND"))
 }
 
 // guessDialect allows for files that mix them: a variable that is copied from

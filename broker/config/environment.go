@@ -45,7 +45,7 @@ var imageVariables = []string{
 // clientsSettings are a broker's that clients and their scripts have under the same name.
 var clientsSettings = []string{
 	"ssl.*", "sasl.jaas.config", "sasl.login.*", "sasl.oauthbearer.*", JAASFileKey, "compression.*", "fetch.max.bytes",
-	"message.max.bytes", "connections.max.idle.ms", "host.name", "port", "log.dir",
+	"message.max.bytes", "connections.max.idle.ms", "*host.name", "port", "advertised.port", "log.dir",
 }
 
 var debeziumSettings = map[string]string{
@@ -100,7 +100,7 @@ func ReadEnvironment(all map[string]string) Environment {
 func (e *Environment) addPlain(name, rest string) {
 	key := e.Dialect.keyOf(rest)
 	switch declared := definitionOf(key) != nil; {
-	case rest == "OPTS" && jaasFile(e.variables[name]) != "", rest == "CREATE_TOPICS":
+	case rest == "OPTS" && jaasFile(e.variables[name]) != "", rest == "CREATE_TOPICS" && e.readsTopics():
 	case e.Dialect == "" && (!declared || matches(key, clientsSettings...)):
 		e.skip(name, Ignored, "may be meant for a client, as the environment is not plainly a broker's")
 	case rest != "OPTS" && matches(rest, imageVariables...):
@@ -133,7 +133,14 @@ func (e *Environment) skip(name string, verdict Verdict, note string) {
 	e.unused = append(e.unused, Finding{Key: name, Origin: "environment", Verdict: verdict, Note: note})
 }
 
+func (e *Environment) readsTopics() bool {
+	return e.Dialect != "" || e.variables.listsTopics("KAFKA_CREATE_TOPICS")
+}
+
 func (e *Environment) readTopics() {
+	if !e.readsTopics() {
+		return
+	}
 	e.TopicsVariable = "KAFKA_CREATE_TOPICS"
 	if e.Dialect == Debezium && e.variables["CREATE_TOPICS"] != "" {
 		e.TopicsVariable = "CREATE_TOPICS"

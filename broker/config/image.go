@@ -94,15 +94,13 @@ func (m *image) supplyAll(brokers int) {
 	if m.Dialect != "" {
 		m.supplyDataDir()
 		m.supplySecretsDir()
+		m.supplyBitnami()
 		if role := m.variables["NODE_ROLE"]; role != "" && m.Dialect == Debezium {
 			m.supply("process.roles", strings.Replace(role, "combined", "broker,controller", 1), "NODE_ROLE")
 		}
 		if m.has("process.roles") { // beside ZooKeeper, the images overlook these
 			m.supplyFrom("ottla.cluster.id", "CLUSTER_ID", "KAFKA_CLUSTER_ID", "KAFKA_KRAFT_CLUSTER_ID")
 		}
-	}
-	if m.Dialect == Bitnami {
-		m.supplyBitnami()
 	}
 	m.supplyID()
 	// The stock file's values, except where they would leave a cluster's offsets on one disk.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -25,7 +26,7 @@ func newCheckCommand() *cobra.Command {
 		Example: "  ottla check server.properties\n  docker compose run --rm kafka ottla check",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := flags.plan(cmd, args)
+			p, err := flags.plan(cmd, args, os.Environ())
 			text := describeFindings(p.Report)
 			if err == nil {
 				text += describePlan(p)

@@ -32,7 +32,7 @@ func newServeCommand() *cobra.Command {
   ottla serve server.properties --override log.retention.hours=24`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := flags.plan(cmd, args)
+			p, err := flags.plan(cmd, args, os.Environ())
 			if err != nil {
 				return err
 			}
@@ -64,6 +64,9 @@ func serve(cmd *cobra.Command, p plan) error {
 	signal.Ignore(syscall.SIGPIPE) // a script may stop reading once it has seen the ready line
 
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	if env := p.Environment; len(env.Settings) > 0 {
+		logger.Info("some settings come from the environment; ottla check lists them", "count", len(env.Settings))
+	}
 	brokers, err := broker.StartCluster(ctx, cfg, count, func(member *config.Config) broker.Options {
 		options := broker.Options{Logger: logger, OpenStores: boltstore.Open, Topics: p.topics}
 		if count > 1 {

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,6 +31,15 @@ func (s *serveFlags) addTo(cmd *cobra.Command) {
 	f.StringArrayVar(&s.Users, "user", nil, "demand a SASL login on every listener, and let `NAME:PASSWORD` in; may be repeated")
 }
 
+func variables(environment []string) map[string]string {
+	all := map[string]string{}
+	for _, variable := range environment {
+		name, value, _ := strings.Cut(variable, "=")
+		all[name] = value
+	}
+	return all
+}
+
 // A plan is what serve would do.
 type plan struct {
 	config.Report
@@ -41,15 +49,11 @@ type plan struct {
 }
 
 // plan binds and creates nothing. Beside an error, it returns what it did learn.
-func (s *serveFlags) plan(cmd *cobra.Command, args []string) (plan, error) {
+func (s *serveFlags) plan(cmd *cobra.Command, args, environment []string) (plan, error) {
 	if len(args) == 1 {
 		s.File = args[0]
 	}
-	s.Variables = map[string]string{}
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		s.Variables[name] = value
-	}
+	s.Variables = variables(environment)
 	report, configErr := s.Check()
 	topics, flagErr := parseTopics(s.topics)
 	topics, variableErr := addImageTopics(topics, report.Environment)
