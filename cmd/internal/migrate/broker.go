@@ -15,14 +15,21 @@ func (p *project) swapBroker(c *cluster, b *service) {
 	p.dropOldData(b)
 	p.changed(b, "runs Ottla, with its data in the new volume %s", p.runOttla(b))
 	p.mendHealthCheck(c, b)
-	p.mendCommands(c, b)
-	scripts := strings.Join(texts(b.Get("entrypoint"), b.Get("command"), b.Get("healthcheck")), " ")
-	for _, v := range slices.Clone(b.variables) {
-		if strings.HasPrefix(b.key(v.name), "zookeeper.") && !strings.Contains(scripts, v.name) {
-			b.unsetVariable(v.name)
+	b.dropZooKeeperSettings()
+	p.noteBroker(c, b)
+}
+
+// dropZooKeeperSettings leaves those that a script reads, and the last with Bitnami's
+// prefix, without which variables that the image overlooked would take effect.
+func (s *service) dropZooKeeperSettings() {
+	scripts := strings.Join(texts(s.Get("entrypoint"), s.Get("command"), s.Get("healthcheck")), " ")
+	for _, v := range slices.Clone(s.variables) {
+		without := &service{dialect: s.dialect, variables: slices.DeleteFunc(slices.Clone(s.variables), func(other variable) bool { return other == v })}
+		if strings.HasPrefix(s.key(v.name), "zookeeper.") && !strings.Contains(scripts, v.name) &&
+			len(without.environment().Settings) < len(s.environment().Settings) {
+			s.unsetVariable(v.name)
 		}
 	}
-	p.noteBroker(c, b)
 }
 
 // isLocal is true of a name that Docker would look for among Docker Hub's official images.
@@ -67,7 +74,7 @@ func (p *project) mount(item *yamledit.Value) (source, target string) {
 
 // dropOldData unmounts Kafka's data. A host folder above the data may hold settings too, and stays.
 func (p *project) dropOldData(b *service) {
-	dirs := slices.Concat(imageDataDirs[b.dialect], strings.Split(cmp.Or(b.setting("log.dirs"), b.setting("logs.dirs")), ","))
+	dirs := slices.Concat(imageDataDirs[b.dialect], strings.Split(cmp.Or(b.setting("log.dirs"), b.setting("log.dir")), ","))
 	b.removeItems("volumes", func(_ string, item *yamledit.Value) bool {
 		source, target := p.mount(item)
 		isVolume := !strings.ContainsAny(source, `/\.$~`)
@@ -98,7 +105,7 @@ func (p *project) mendHealthCheck(c *cluster, b *service) {
 	}
 	// In a cluster, the port for other nodes opens before the broker is ready.
 	works := sendsRequest.MatchString(text) || onlyConnects.MatchString(text) && len(c.brokers) == 1
-	if !works || notInImage.MatchString(text) || p.namesAny(withoutZooKeeperFlags(text), c.ensemble) {
+	if !works || notInImage.MatchString(text) || strings.Contains(text, "--zookeeper") || p.namesAny(text, c.ensemble) {
 		b.useOwnHealthCheck()
 		p.changed(b, "has Ottla's health check in place of %q", text)
 		return

@@ -59,7 +59,7 @@ func (p *project) useBootstrap(c *cluster, s *service, old variable, name string
 func (p *project) noteBootstrap(c *cluster, s *service) {
 	if l := c.brokers[0].bootstrapListener(); l.protocol != plaintext {
 		p.note(s, "now calls the brokers' %s listener, and needs client settings for it", l.protocol)
-	} else if l.isLoopback() && s.role != broker && s.Get("network_mode") == nil {
+	} else if l.isLoopback() && s.Get("network_mode") == nil {
 		p.note(s, "cannot reach brokers that advertise only %s; give them a listener on their service's name", l.address())
 	}
 }
@@ -69,8 +69,6 @@ var (
 	kafkaTool     = regexp.MustCompile(`kafka-(topics|configs|consumer-groups|console-consumer|reassign-partitions)\b`)
 	waitsForReady = regexp.MustCompile(`cub zk-ready\s+(\S+)`)
 )
-
-func withoutZooKeeperFlags(text string) string { return zooKeeperFlag.ReplaceAllString(text, "") }
 
 // mendCommands points Kafka's tools at the brokers.
 func (p *project) mendCommands(c *cluster, s *service) {
@@ -84,9 +82,6 @@ func (p *project) mendCommands(c *cluster, s *service) {
 			return p.leadsTo(p.expand(connect), c)
 		}
 		bootstrap := c.bootstrap(false)
-		if slices.Contains(c.brokers, s) {
-			bootstrap = s.bootstrapListener().address()
-		}
 		for i, word := range words {
 			if isTool && word.Text == "--zookeeper" && i+1 < len(words) && isOurs(words[i+1].Text) {
 				word.Text, words[i+1].Text = "--bootstrap-server", bootstrap
@@ -98,7 +93,7 @@ func (p *project) mendCommands(c *cluster, s *service) {
 				return flag
 			})
 			word.Text = waitsForReady.ReplaceAllStringFunc(word.Text, func(wait string) string {
-				if s.role != broker && isOurs(waitsForReady.FindStringSubmatch(wait)[1]) {
+				if isOurs(waitsForReady.FindStringSubmatch(wait)[1]) {
 					return "cub kafka-ready -b " + bootstrap + " 1"
 				}
 				return wait

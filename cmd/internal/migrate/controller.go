@@ -12,31 +12,26 @@ import (
 
 const (
 	firstBrokerID     = 1001 // as ZooKeeper generated them
-	firstControllerID = 9001
+	firstControllerID = 901  // below the ids that brokers generate
 	// firstControllerPort is for a new service, which may share a network with a ZooKeeper that stays.
 	firstControllerPort = 2281
 )
 
 // connect gives several brokers what ZooKeeper gave them: ids, and a place to meet.
 func (p *project) connect(c *cluster) {
+	p.giveIDs(c)
 	if len(c.brokers) == 1 {
 		return
 	}
 	if c.isKRaft {
 		brokers := slices.DeleteFunc(slices.Clone(c.brokers), func(b *service) bool {
-			return b.setting("process.roles") == "controller" || b.setting("node.role") == "controller"
+			role, _ := b.variable("NODE_ROLE")
+			return b.setting("process.roles") == "controller" || role.value == "controller"
 		})
 		for _, node := range c.brokers {
 			node.setSetting("ottla.cluster.brokers", strconv.Itoa(len(brokers)))
 		}
 		return
-	}
-	for _, b := range c.brokers {
-		if b.id() == "" {
-			b.setSetting("broker.id", c.freeID(firstBrokerID))
-			b.unsetVariable("BROKER_ID_COMMAND")
-			p.changed(b, "has the broker id %s", b.id())
-		}
 	}
 	controllers, voters := p.controllersFor(c), []string{}
 	id := firstControllerID
@@ -65,6 +60,25 @@ func (p *project) connect(c *cluster) {
 	}
 }
 
+func (p *project) giveIDs(c *cluster) {
+	for _, b := range c.brokers {
+		if b.id() != "" || c.isKRaft {
+			continue
+		}
+		first := firstBrokerID
+		if b.dialect == "debezium" {
+			first = 1
+		}
+		b.setSetting("broker.id", c.freeID(first))
+		if hook, _ := b.variable("BROKER_ID_COMMAND"); hook.inFile {
+			b.setVariable(hook.name, "")
+		} else {
+			b.unsetVariable(hook.name)
+		}
+		p.changed(b, "has the broker id %s", b.id())
+	}
+}
+
 func (c *cluster) freeID(from int) string {
 	for slices.ContainsFunc(c.brokers, func(b *service) bool { return b.id() == strconv.Itoa(from) }) {
 		from++
@@ -75,7 +89,7 @@ func (c *cluster) freeID(from int) string {
 // startTogether keeps a broker from waiting for one that is not ready until its topics have all their replicas.
 func (p *project) startTogether(c *cluster, b *service) {
 	for _, other := range c.brokers {
-		if condition := b.Get("depends_on", other.name, "condition"); condition.Scalar() == "service_healthy" && other.setting("create.topics") != "" {
+		if condition := b.Get("depends_on", other.name, "condition"); condition.Scalar() == "service_healthy" && len(other.environment().Topics) > 0 {
 			condition.Text = "service_started"
 			p.changed(b, "starts without waiting for %s to be healthy, as that creates topics first", other.name)
 		}
@@ -108,7 +122,7 @@ var (
 		`auto\.leader\.rebalance\.enable|leader\.imbalance\.check\..*|broker\.(session\.timeout|heartbeat\.interval)\.ms|` +
 		`(offsets\.topic|transaction\.state\.log)\.replication\.factor|authorizer\.class\.name|super\.users|allow\.everyone\..*|log\.cleanup\.policy)$`)
 	// logins are what it needs to serve and to call a listener with TLS or SASL.
-	logins = regexp.MustCompile(`^(ssl|sasl|tls|listener|inter\.broker\.(listener|user|password)|security|principal|client\.(users|passwords)|certificate|broker\.(user|password)|opts)(\.|$)`)
+	logins = regexp.MustCompile(`^(ssl|sasl|tls|listener|inter\.broker\.(listener|user|password)|security|principal|client\.(users|passwords)|certificate|broker\.(user|password)|opts|ottla\.sasl)(\.|$)`)
 )
 
 // makeController has a service listen as the brokers do for each other, so that they need no
@@ -168,7 +182,7 @@ func (p *project) shareLogin(model, s *service) {
 	}
 	_ = p.readVariables(file) // it has been read for the broker
 	s.variables = file.variables
-	if s.setting("create.topics") != "" {
+	if len(s.environment().Topics) > 0 {
 		s.setSetting("create.topics", "")
 	}
 }

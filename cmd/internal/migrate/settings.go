@@ -5,6 +5,8 @@ import (
 	"net"
 	"slices"
 	"strings"
+
+	"github.com/ottla/ottla/broker/config"
 )
 
 const (
@@ -14,31 +16,35 @@ const (
 	plaintext       = "PLAINTEXT"
 )
 
-// key names the setting that a broker's variable gives, or is "". It is only as exact as
-// the few settings that bear on a migration need: their names are alike in all five images.
-func (s *service) key(name string) string {
-	rest, prefixed := strings.CutPrefix(name, "KAFKA_")
-	if !prefixed && (s.dialect != "debezium" || !slices.Contains(debeziumNames, name)) {
-		return ""
+// environment is what Ottla will make of a broker's variables.
+func (s *service) environment() config.Environment {
+	all := map[string]string{dialectVariable: s.dialect}
+	for _, v := range s.variables {
+		all[v.name] = v.value
 	}
-	if s.dialect == "bitnami" {
-		rest = strings.TrimPrefix(rest, "CFG_")
-	}
-	if rest == "NODE_ID" {
-		return "broker.id"
-	}
-	return strings.ToLower(strings.ReplaceAll(rest, "_", "."))
+	return config.ReadEnvironment(all)
 }
 
-var debeziumNames = []string{"ZOOKEEPER_CONNECT", "BROKER_ID", "NODE_ID", "NODE_ROLE", "PORT", "ADVERTISED_HOST_NAME", "ADVERTISED_PORT", "CREATE_TOPICS"}
-
 func (s *service) setting(key string) (value string) {
-	for _, v := range s.variables {
-		if s.key(v.name) == key {
-			value = cmp.Or(v.value, value)
+	for _, given := range s.environment().Settings {
+		if given.Key == key || given.Key == "node.id" && key == "broker.id" {
+			value = given.Value
 		}
 	}
 	return value
+}
+
+// key spells a variable's name like a setting's. Unlike environment, it covers
+// variables that are empty or outranked, and those of the images' scripts.
+func (s *service) key(name string) string {
+	rest, prefixed := strings.CutPrefix(name, "KAFKA_")
+	if !prefixed && (s.dialect != "debezium" || !slices.Contains([]string{"ZOOKEEPER_CONNECT", "BROKER_ID", "NODE_ID", "CREATE_TOPICS"}, name)) {
+		return ""
+	}
+	if rest = strings.TrimPrefix(rest, "CFG_"); rest == "NODE_ID" {
+		return "broker.id"
+	}
+	return strings.ToLower(strings.ReplaceAll(rest, "_", "."))
 }
 
 // setSetting changes every variable that gives the setting, or else adds one.
@@ -47,16 +53,13 @@ func (s *service) setSetting(key, value string) {
 	for _, v := range given {
 		s.setVariable(v.name, value)
 	}
-	if len(given) > 0 {
-		return
+	switch {
+	case len(given) > 0:
+	case s.dialect == "debezium" && key == "broker.id":
+		s.setVariable("BROKER_ID", value)
+	default:
+		s.setVariable(s.environment().Dialect.Variable(key), value)
 	}
-	prefix := "KAFKA_"
-	if s.dialect == "bitnami" {
-		prefix = "KAFKA_CFG_"
-	} else if s.dialect == "debezium" && key == "broker.id" {
-		prefix = ""
-	}
-	s.setVariable(prefix+strings.ToUpper(strings.ReplaceAll(key, ".", "_")), value)
 }
 
 // id is "" where ZooKeeper would have generated one.

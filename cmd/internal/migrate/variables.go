@@ -43,7 +43,9 @@ func (p *project) expand(text string) string {
 	switch operator := strings.TrimPrefix(m[3], ":"); {
 	case operator == "-" && !set, operator == "+" && set:
 		value = p.expand(argument)
-	case operator != "+" && !set:
+	case operator == "+":
+		value = ""
+	case !set:
 		value = text[:end]
 	}
 	return before + value + p.expand(text[end:])

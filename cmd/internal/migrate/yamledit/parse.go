@@ -69,9 +69,9 @@ func parse(text string) (*document, error) {
 	if strings.Contains(clean, "\r") {
 		return nil, errors.New("has a carriage return that ends no line; save it with LF or CRLF line endings")
 	}
-	file, err := parser.ParseBytes([]byte(clean), 0)
+	file, err := parser.ParseBytes([]byte(hideColons(clean)), 0)
 	if err != nil {
-		return nil, fmt.Errorf("is not valid YAML: %s", yaml.FormatError(err, false, false))
+		return nil, fmt.Errorf("is not valid YAML: %s", showColons(yaml.FormatError(err, false, false)))
 	}
 	documents := slices.DeleteFunc(file.Docs, func(d *ast.DocumentNode) bool {
 		return d.Body == nil || d.Body.Type() == ast.DirectiveType
@@ -91,6 +91,25 @@ func parse(text string) (*document, error) {
 	}
 	return d, nil
 }
+
+// hiddenColon is a noncharacter, which no YAML text has a use for.
+const hiddenColon = "\ufdd0"
+
+// hideColons masks the colons that are part of a scalar. Within a flow map, the
+// parser would take [zookeeper:2181] for a list that holds a map.
+func hideColons(text string) string {
+	var hidden strings.Builder
+	for i, r := range text {
+		if r == ':' && i > 0 && i+1 < len(text) && !strings.Contains(`"']}`, text[i-1:i]) && !strings.Contains(whitespace+",[]{}", text[i+1:i+2]) {
+			hidden.WriteString(hiddenColon)
+		} else {
+			hidden.WriteRune(r)
+		}
+	}
+	return hidden.String()
+}
+
+func showColons(text string) string { return strings.ReplaceAll(text, hiddenColon, ":") }
 
 // A walker goes through the text beside the parser's tree. The parser's positions
 // say where a token starts, in characters; an edit needs both ends, in bytes.
@@ -195,7 +214,7 @@ func (w *walker) node(source ast.Node) *node {
 	case *ast.SequenceNode:
 		w.sequence(n, s)
 	case *ast.LiteralNode:
-		n.kind, n.text, n.start = String, s.Value.Value, w.skip()
+		n.kind, n.text, n.start = String, showColons(s.Value.Value), w.skip()
 		w.at = lineEnd(w.text, w.at)
 		w.words(n.text)
 	case ast.ScalarNode:
@@ -213,14 +232,14 @@ func (w *walker) scalar(n *node, s ast.ScalarNode) {
 	if t.Type == token.ImplicitNullType {
 		return
 	}
-	n.kind, n.text, n.start = String, t.Value, w.skip()
+	n.kind, n.text, n.start = String, showColons(t.Value), w.skip()
 	switch t.Type {
 	case token.SingleQuoteType:
 		w.quoted("'")
 	case token.DoubleQuoteType:
 		w.quoted(`"`)
 	default:
-		w.words(t.Value)
+		w.words(n.text)
 		if s.Type() == ast.NullType {
 			n.kind, n.text = Null, ""
 		} else if s.Type() != ast.StringType {

@@ -47,19 +47,44 @@ func (r rewriter) open(d *document) []difference {
 func (r rewriter) mend(d *document, open []difference) (*document, error) {
 	diff := open[0]
 	parent, index, shared := d.locate(diff)
-	edited, err := parse(d.apply(parent, index, diff))
-	if shared < 0 || err == nil && closesOnly(open, r.open(edited)) {
-		return edited, err
+	if diff.have == nil { // an addition goes to an anchor only if several need it
+		for _, source := range parent.sources(shared >= 0) {
+			if edited, err := parse(d.apply(source, index, diff)); err == nil && closes(open, r.open(edited)) > 1 {
+				return edited, nil
+			}
+		}
+	} else if shared >= 0 {
+		if edited, err := parse(d.apply(parent, index, diff)); err == nil && closes(open, r.open(edited)) > 0 {
+			return edited, nil
+		}
 	}
-	return parse(r.unshare(d, diff, shared))
+	if shared >= 0 {
+		return parse(r.unshare(d, diff, shared))
+	}
+	return parse(d.apply(parent, index, diff))
 }
 
-func closesOnly(before, after []difference) bool {
+// sources returns the map that n merges, if that is one alias, and then n if it is shared.
+func (n *node) sources(isShared bool) (sources []*node) {
+	if i := n.find(mergeKey); i >= 0 && n.entries[i].value.target != nil {
+		sources = n.entries[i].value.target.sources(true)
+	}
+	if isShared {
+		sources = append(sources, n)
+	}
+	return sources
+}
+
+// closes counts the differences that an edit has closed, or none if it has opened any.
+func closes(before, after []difference) int {
 	ids := map[string]bool{}
 	for _, diff := range before {
 		ids[diff.id()] = true
 	}
-	return len(after) < len(before) && !slices.ContainsFunc(after, func(diff difference) bool { return !ids[diff.id()] })
+	if slices.ContainsFunc(after, func(diff difference) bool { return !ids[diff.id()] }) {
+		return 0
+	}
+	return len(before) - len(after)
 }
 
 // locate finds where a difference's entry is written, or would be added. If the way
