@@ -221,6 +221,7 @@ func TestOneOfThreeWithPeers(t *testing.T) {
 				}
 				if voters == asController {
 					plans = append(plans, sample{root: s.TempDir()}.mustPlan(s, voters, "KAFKA_NODE_ID=1000", "KAFKA_PROCESS_ROLES=controller",
+						"KAFKA_DEFAULT_REPLICATION_FACTOR=3", "KAFKA_MIN_INSYNC_REPLICAS=2", // the controller creates topics and elects by its own
 						"KAFKA_LISTENERS=RING://:2181", "KAFKA_LISTENER_SECURITY_PROTOCOL_MAP=RING:PLAINTEXT", "KAFKA_INTER_BROKER_LISTENER_NAME=RING"))
 				}
 				brokers, client := s.start(plans...), s.client("b:9400,c:9400")
