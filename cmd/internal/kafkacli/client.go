@@ -38,7 +38,7 @@ func readProperties(path string) (properties, error) {
 	}
 	settings, err := config.ReadFile(path)
 	for _, s := range settings {
-		p[s.Key] = strings.TrimSpace(s.Value)
+		p[s.Key] = s.Value
 	}
 	return p, err
 }
@@ -61,6 +61,9 @@ func (p properties) duration(key string, unset time.Duration) (time.Duration, er
 }
 
 func (p properties) options(bootstrap string) ([]kgo.Opt, error) {
+	for key, value := range p {
+		p[key] = strings.TrimSpace(value)
+	}
 	for option := range strings.FieldsSeq(os.Getenv("KAFKA_OPTS")) {
 		if path, ok := strings.CutPrefix(option, "-D"+config.JAASFileKey+"="); ok {
 			p[config.JAASFileKey] = strings.Trim(path, `"'`)
@@ -96,4 +99,38 @@ func parseBootstrap(list string) (seeds []string, err error) {
 		return nil, errors.New("the list of bootstrap servers is empty; give HOST:PORT")
 	}
 	return seeds, nil
+}
+
+// override sets the keys that stand for the flags which were given.
+func (p properties) override(o options, keyOf map[string]string) {
+	for name, key := range keyOf {
+		if o.has(name) {
+			p[key] = o.text(name)
+		}
+	}
+}
+
+func (p properties) enabled(key string, unset bool) bool {
+	if value, given := p[key]; given {
+		return strings.EqualFold(strings.TrimSpace(value), "true")
+	}
+	return unset
+}
+
+// text differs from cmp.Or in that a value may be empty.
+func (p properties) text(key, unset string) string {
+	if value, given := p[key]; given {
+		return value
+	}
+	return unset
+}
+
+// refuse is for settings without which a tool would do something else than was asked.
+func (p properties) refuse(keys ...string) error {
+	for _, key := range keys {
+		if p[key] != "" {
+			return rejectf("%s is not supported; remove it", key)
+		}
+	}
+	return nil
 }
