@@ -20,6 +20,9 @@ const metadataFolder = "metadata"
 func (b *Broker) openDataDirectory(context.Context) (err error) {
 	cfg := b.config
 	if b.options.FS == nil {
+		if err := refuseUnfinishedSeed(cfg); err != nil {
+			return err
+		}
 		fs, err := vfs.OpenOS(cfg.DataDir)
 		if err != nil {
 			return fmt.Errorf("cannot open the data directory: %w: choose another with --data-dir or log.dirs", err)

@@ -37,7 +37,7 @@ func (d *Dir) refuseKafkaDirectory() error {
 	for _, name := range names {
 		if slices.Contains(kafkaNames, name) {
 			return fmt.Errorf("the data directory %s was written by Apache Kafka (it holds %s), and Ottla leaves it alone: "+
-				"choose another with --data-dir or log.dirs", d.fs.Path("."), name)
+				"choose another with --data-dir or log.dirs, and copy the data there from the running Kafka with `ottla import`", d.fs.Path("."), name)
 		}
 	}
 	return nil

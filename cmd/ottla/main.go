@@ -23,6 +23,7 @@ func main() {
 	root.AddCommand(newServeCommand(), newVersionCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newMigrateCommand())
+	root.AddCommand(newImportCommand())
 	if err := execute(root, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, "ottla:", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n       "))
 		os.Exit(1)

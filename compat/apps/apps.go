@@ -34,6 +34,7 @@ func All() []check.Check {
 		{Name: "connect/source-and-sink-resume", Run: transactional(app{connectFiles, "connect", "-Pfile"}.run)},
 		{Name: "debezium/postgresql-changes", Run: app{debezium, "connect", "-Pdebezium"}.run},
 		{Name: "mirrormaker/copies-from-kafka", Run: app{mirror, "connect", "-Pmirror"}.run},
+		{Name: "import/from-kafka-3.9-with-zookeeper", Run: importFromZooKeeperEra},
 	}
 }
 

@@ -42,9 +42,13 @@ func killable(run runner) runner {
 	}
 }
 
+func (t *trial) buildOttla(ctx context.Context) (binary string, err error) {
+	binary = filepath.Join(t.dir, "ottla.exe") // Windows needs the suffix
+	return binary, finish(exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", binary, "github.com/ottla/ottla/cmd/ottla"))
+}
+
 func (o *ottlaNodes) serve(ctx context.Context, brokers int) (err error) {
-	o.binary = filepath.Join(o.dir, "ottla.exe") // Windows needs the suffix
-	if err := finish(exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", o.binary, "github.com/ottla/ottla/cmd/ottla")); err != nil {
+	if o.binary, err = o.buildOttla(ctx); err != nil {
 		return err
 	}
 	if o.addresses, err = reference.FreeAddresses(ctx, brokers); err != nil {

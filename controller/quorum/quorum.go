@@ -109,7 +109,7 @@ func (q *Quorum) IsSoleVoter() bool { return q.isVoter() && len(q.config.Voters)
 
 func (q *Quorum) start(ctx context.Context) (err error) {
 	if q.IsSoleVoter() {
-		err = bootstrap(q.config.Stores, q.config.NodeID, q.config.FirstEntry)
+		err = Bootstrap(q.config.Stores, q.Voters(), q.config.FirstEntry)
 	} else if q.isVoter() {
 		err = q.prepareVoter(ctx)
 	}

@@ -20,16 +20,16 @@ func MemoryStores() Stores {
 	return Stores{Log: store, Stable: store, Snapshots: raft.NewInmemSnapshotStore()}
 }
 
-// bootstrap forms a quorum of one in empty stores. It makes one write, where
-// raft.BootstrapCluster makes two, and a crash between those leaves stores that
-// can neither elect nor be bootstrapped again.
-func bootstrap(stores Stores, node int32, firstEntry []byte) error {
+// Bootstrap forms a quorum in empty stores. Every voter must get the same entry.
+// It makes one write, where raft.BootstrapCluster makes two, and a crash between
+// those leaves stores that can neither elect nor be bootstrapped again.
+func Bootstrap(stores Stores, voters []int32, firstEntry []byte) error {
 	used, err := raft.HasExistingState(stores.Log, stores.Stable, stores.Snapshots)
 	if used || err != nil {
 		return err
 	}
 	return stores.Log.StoreLogs([]*raft.Log{
-		firstConfiguration([]int32{node}),
+		firstConfiguration(voters),
 		{Index: 2, Term: 1, Type: raft.LogCommand, Data: firstEntry},
 	})
 }
