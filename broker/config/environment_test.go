@@ -148,7 +148,7 @@ func TestVariablesAreRefusedByName(t *testing.T) {
 
 func TestNearestName(t *testing.T) {
 	for key, want := range map[string]string{
-		"listners": "listeners", "NUM_PARTITIONS": "num.partitions", "borker.id": "broker.id", "advertised.listener": "advertised.listeners",
+		"listenres": "listeners", "NUM_PARTITIONS": "num.partitions", "borker.id": "broker.id", "advertised.listener": "advertised.listeners",
 		"colour": "", "host": "", "max.request.size": "",
 	} {
 		if got := nearestName(key); got != want {
