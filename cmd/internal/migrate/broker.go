@@ -141,6 +141,8 @@ func (p *project) noteBroker(c *cluster, b *service) {
 		switch {
 		case strings.Contains(v.name, "JMX") && strings.HasSuffix(v.name, "PORT"), strings.Contains(v.value, "-javaagent"):
 			p.note(b, "Ottla has no JMX and loads no Java agent, so what reads its metrics that way gets none")
+		case strings.HasSuffix(v.name, "_COMMAND") && v.name != "BROKER_ID_COMMAND":
+			p.note(b, "%s runs in Ottla's image, which may lack the programs that it calls; a fixed value is safer", v.name)
 		case strings.HasSuffix(key, ".replication.factor") && !strings.HasPrefix(key, "confluent.") && replicas > len(c.brokers):
 			p.note(b, "%s asks for %d replicas, and the cluster has fewer brokers; lower it", v.name, replicas)
 		case strings.HasSuffix(key, "sasl.enabled.mechanisms") && strings.Contains(v.value, "SCRAM"):

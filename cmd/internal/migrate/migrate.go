@@ -135,7 +135,7 @@ func (p *project) noteProject() {
 	if isLocal(p.Image) {
 		p.Notes = append(p.Notes, fmt.Sprintf("the image is never pulled; build it in Ottla's source folder with `docker build -t %s .`", p.Image))
 	}
-	p.Notes = append(p.Notes, "the brokers start empty; `ottla import` copies topics and offsets from the old cluster while it runs")
+	p.Notes = append(p.Notes, "Ottla starts empty; for one broker, `ottla import` fills its volume from the old cluster while that runs")
 }
 
 func (p *project) changed(s *service, format string, args ...any) {

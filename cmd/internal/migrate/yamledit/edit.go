@@ -76,11 +76,16 @@ func (d *document) add(parent *node, key string, v *Value) string {
 	if parent.kind == List && v.Kind == String {
 		text = "- " + d.quotedLike(last.value, v, false)
 	}
-	if strings.HasSuffix(strings.TrimRight(d.text[:last.start], " "), "\n\n") || strings.HasSuffix(strings.TrimRight(d.text[:last.start], " "), "\n\r\n") {
-		newLine = "\n" + newLine // entries stand apart
+	if len(parent.entries) > 1 && d.standsApart(parent.entries[1]) && d.standsApart(last) {
+		newLine = "\n" + newLine
 	}
 	end := lineEnd(d.text, last.value.end)
 	return d.splice(end, end, newLine+text)
+}
+
+func (d *document) standsApart(e entry) bool {
+	above := d.text[:e.start]
+	return strings.Count(above[len(strings.TrimRight(above, whitespace)):], "\n") > 1
 }
 
 func (d *document) quotedLike(old *node, v *Value, flow bool) string {
