@@ -30,7 +30,7 @@ func newRunCommand() *cobra.Command {
 		Use:   "ottla-compat",
 		Short: "Check that a broker answers as Apache Kafka does",
 		Long: "Check that a broker answers as Apache Kafka does. With no flags, it starts Ottla and runs everything:\n" +
-			"the scenarios, the client libraries, franz-go's own tests, and Kafka's tools and applications.",
+			"the scenarios, the client libraries, franz-go's own tests, Kafka's tools, Ottla's commands and the applications.",
 		Example: `  ottla-compat --quick
   ottla-compat --client 'sarama|kcat' --scenario '^fetch/'
   ottla-compat --bootstrap-server localhost:9092 --junit compat.xml`,

@@ -32,10 +32,10 @@ func clusterScripts() []Script {
 			s.run("kafka-leader-election --election-type preferred --topic ~a --partition 7")
 			s.run("kafka-leader-election --election-type preferred --topic ~missing --partition 0")
 		}},
-		{Name: "leader-election/preferred", Brokers: 3, clusterWide: true, run: preferredElection},
+		{Name: "leader-election/preferred", Brokers: 3, clusterWide: true, mixed: true, run: preferredElection},
 		{Name: "reassign-partitions/in-place-and-errors", clusterWide: true, run: reassignInPlace},
-		{Name: "reassign-partitions/move", Brokers: 3, clusterWide: true, run: moveReplicas},
-		{Name: "reassign-partitions/with-a-broker-down", Brokers: 3, clusterWide: true, run: withBrokerDown},
+		{Name: "reassign-partitions/move", Brokers: 3, clusterWide: true, mixed: true, run: moveReplicas},
+		{Name: "reassign-partitions/with-a-broker-down", Brokers: 3, clusterWide: true, mixed: true, run: withBrokerDown},
 	}
 }
 

@@ -108,7 +108,7 @@ func (s *shell) dumpInternal(topic string, broker int32, decoder string, filters
 func (s *shell) dump(topic string, files []string, options string, filters []filter) {
 	var all outcome
 	for _, file := range files { // of several, it reports gaps in the order of a hash table
-		o, err := s.runner.run("kafka-dump-log", append(strings.Fields(options), "--files", file))
+		o, err := s.runner.run("kafka-dump-log", append(strings.Fields(options), "--files", file), "")
 		s.Check(err)
 		all = outcome{all.Stdout + o.Stdout, all.Stderr + o.Stderr, max(all.Status, o.Status)}
 	}

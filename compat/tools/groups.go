@@ -5,6 +5,12 @@ func groupScripts() []Script {
 		{Name: "consumer-groups/list-and-describe", run: describeGroups},
 		{Name: "consumer-groups/reset-offsets", run: resetOffsets},
 		{Name: "consumer-groups/delete", run: deleteGroups},
+		{Name: "groups/list", run: func(s *shell) {
+			s.fill("a", 1)
+			s.commit("idle", "a", 1)
+			s.join("busy", "a", 0)
+			s.run("kafka-groups --list", only("~|^GROUP"), sorted)
+		}},
 	}
 }
 
@@ -18,7 +24,6 @@ func describeGroups(s *shell) {
 	s.run("kafka-consumer-groups --list --state", ours, sorted)
 	s.run("kafka-consumer-groups --list --state stable --type classic", ours)
 	s.run("kafka-consumer-groups --list --type consumer", ours)
-	s.run("kafka-groups --list", ours, sorted)
 	for _, group := range []string{"~idle", "~busy", "~missing"} {
 		s.run("kafka-consumer-groups --describe --group "+group, sorted)
 		s.run("kafka-consumer-groups --describe --verbose --group "+group, sorted)

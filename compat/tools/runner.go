@@ -23,6 +23,9 @@ const commandTimeout = 3 * time.Minute
 func mainClass(script string) string {
 	return "org.apache.kafka.tools." + map[string]string{
 		"kafka-acls":                "AclCommand",
+		"kafka-broker-api-versions": "BrokerApiVersionsCommand",
+		"kafka-console-consumer":    "consumer.ConsoleConsumer",
+		"kafka-console-producer":    "ConsoleProducer",
 		"kafka-configs":             "ConfigCommand",
 		"kafka-consumer-groups":     "consumer.group.ConsumerGroupCommand",
 		"kafka-delete-records":      "DeleteRecordsCommand",
@@ -91,9 +94,9 @@ func (r *runner) start() error {
 }
 
 // run returns an error only if the runner is of no more use.
-func (r *runner) run(script string, args []string) (o outcome, err error) {
+func (r *runner) run(script string, args []string, input string) (o outcome, err error) {
 	defer time.AfterFunc(commandTimeout, r.kill).Stop()
-	if err = r.commands.Encode(map[string]any{"main": mainClass(script), "args": args}); err == nil {
+	if err = r.commands.Encode(map[string]any{"main": mainClass(script), "args": args, "input": input}); err == nil {
 		err = r.outcomes.Decode(&o)
 	}
 	if err != nil {

@@ -23,7 +23,9 @@ type shell struct {
 	ctx        context.Context
 	target     check.Target
 	secured    *secured.Broker // nil unless the script runs on it
-	runner     *runner
+	runner     *runner         // nil if commands has all that the script needs
+	commands   Commands
+	input      string // for the next command
 	files      string
 	transcript *strings.Builder
 	barriers   int32
@@ -32,6 +34,13 @@ type shell struct {
 // run records a command with its output, which passes through the filters.
 func (s *shell) run(command string, filters ...filter) {
 	s.record(command, s.execute(command), filters)
+}
+
+// pipe is run for a command that reads its input.
+func (s *shell) pipe(input, command string, filters ...filter) {
+	s.input = input
+	_, _ = fmt.Fprintf(s.transcript, "$ printf %q |\n", input)
+	s.run(command, filters...)
 }
 
 // change is run for a command that changes metadata.
@@ -66,7 +75,12 @@ func (s *shell) execute(command string) outcome {
 		}
 		args = append(args, s.expand(word))
 	}
-	o, err := s.runner.run(words[0], args)
+	input := s.input
+	s.input = ""
+	if name := strings.TrimPrefix(words[0], "kafka-"); s.commands != nil && isCommand(name) {
+		return s.commands.run(s.ctx, name, args, input)
+	}
+	o, err := s.runner.run(words[0], args, input)
 	s.Check(err)
 	return o
 }

@@ -32,11 +32,15 @@ type Script struct {
 	// secured marks one that runs on the secured broker, as a super user unless it logs in.
 	secured bool
 	run     func(*shell)
+	// mixed marks one that is named for another tool, and also uses one that Ottla has.
+	mixed bool
+	// commands, if set, runs those that Ottla has.
+	commands Commands
 }
 
 // All returns every script. The one that stops a broker is last.
 func All() []Script {
-	return slices.Concat(topicScripts(), configScripts(), groupScripts(), logScripts(), transactionScripts(), dumpScripts(), securityScripts(), clusterScripts())
+	return slices.Concat(topicScripts(), configScripts(), groupScripts(), consoleScripts(), logScripts(), transactionScripts(), dumpScripts(), securityScripts(), clusterScripts())
 }
 
 // Checks returns every script as a check.
@@ -92,13 +96,16 @@ func (sc Script) transcribe(ctx context.Context, target check.Target) ([]byte, e
 	}
 	_, err := session.Run(ctx, target.Bootstrap, func(s *session.Session) {
 		s.Check(sc.fit(s, target))
-		runner, err := startRunner(ctx)
-		s.Check(err)
-		defer runner.stop()
 		files, err := os.MkdirTemp("", "ottla-tools-")
 		s.Check(err)
 		defer func() { _ = os.RemoveAll(files) }()
-		sc.run(&shell{Session: s, ctx: ctx, target: target, secured: twin, runner: runner, files: files, transcript: &transcript})
+		sh := &shell{Session: s, ctx: ctx, target: target, secured: twin, commands: sc.commands, files: files, transcript: &transcript}
+		if sc.commands == nil || sc.mixed {
+			sh.runner, err = startRunner(ctx)
+			s.Check(err)
+			defer sh.runner.stop()
+		}
+		sc.run(sh)
 	})
 	return []byte(transcript.String()), err
 }

@@ -61,6 +61,7 @@ func loads() []load {
 		transactionsLoad("transactions", 1), transactionsLoad("replicated-transactions", clusterSize), replicasLoad(),
 		importLoad(),
 		tlsLoad(), aclsLoad(), compactionLoad(), longLogLoad(), partitionsLoad(), connectionsLoad(),
+		commandsLoad(),
 	}
 }
 

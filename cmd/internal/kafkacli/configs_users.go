@@ -88,7 +88,7 @@ func (c *call) connectForUsers() error {
 	}
 	if err = c.client.Ping(c.ctx); err != nil && !isFinal(err) {
 		return rejectf("The user was not stored, as no broker answers at %s: %v\n"+
-			"Ottla keeps SCRAM users itself: run this once the broker has started, or start it with --user NAME:PASSWORD.", c.bootstrap(p), err)
+			"Ottla keeps SCRAM users itself: run this once the broker has started, or name the user in ottla.sasl.users.", c.bootstrap(p), err)
 	}
 	return err
 }

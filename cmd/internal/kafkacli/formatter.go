@@ -38,10 +38,11 @@ func (c *call) formatter() (*formatter, error) {
 
 func deserializerOf(class string) deserializer {
 	name := strings.TrimPrefix(class, "org.apache.kafka.common.serialization.")
+	signature := strings.NewReplacer("Float", "", "Double", "").Replace(name) // as those two sign their errors
 	fixed := func(size int, show func([]byte) string) deserializer {
 		return func(data []byte) (string, error) {
 			if len(data) != size {
-				return "", exception{class: kafkaErrors + "SerializationException", message: fmt.Sprintf("Size of data received by %s is not %d", name, size)}
+				return "", exception{class: kafkaErrors + "SerializationException", message: fmt.Sprintf("Size of data received by %s is not %d", signature, size)}
 			}
 			return show(data), nil
 		}

@@ -59,8 +59,8 @@ func asException(err error) exception {
 	}
 	if code, ok := errors.AsType[*kerr.Error](err); ok {
 		e := exception{kafkaErrors + className(code), code.Description, code}
-		if before, found := strings.CutSuffix(err.Error(), ": "+code.Error()); found && code == kerr.SaslAuthenticationFailed {
-			e.message = before
+		if _, brokers, found := strings.Cut(err.Error(), code.Error()+": "); found { // as kgo adds a broker's message
+			e.message = brokers
 		}
 		return e
 	}

@@ -54,6 +54,22 @@ func Commands() (commands []*cobra.Command) {
 	return commands
 }
 
+// Run runs the tool that the first argument names, and returns its exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := new(cobra.Command)
+	root.AddCommand(Commands()...)
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	status, reported := errors.AsType[ExitStatus](err)
+	if err != nil && !reported {
+		return 1
+	}
+	return int(status)
+}
+
 // A call is one run of a tool.
 type call struct {
 	options
