@@ -28,7 +28,14 @@ type server struct{ cmd *exec.Cmd }
 type serverKey struct{}
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"ottla": main})
+	programs := map[string]func(){"ottla": main}
+	for _, link := range []string{
+		"kafka-topics", "kafka-configs.sh", "kafka-acls", "kafka-console-producer.sh", "kafka-console-consumer",
+		"kafka-run-class.sh", "kafka-server-start.sh", "kafka-features", "cub",
+	} {
+		programs[link] = main
+	}
+	testscript.Main(m, programs)
 }
 
 func TestScripts(t *testing.T) {

@@ -44,7 +44,8 @@ func brokerAPI(key int16) bool {
 }
 
 func describeVersions(served []kmsg.ApiVersionsResponseApiKey) []string {
-	known, lines, spelling := kversion.V4_4_0(), map[int16]string{}, strings.NewReplacer("SASL", "Sasl", "ACL", "Acl", "SCRAM", "Scram", "ID", "Id")
+	known, lines, spelling := kversion.V4_4_0(), map[int16]string{}, strings.NewReplacer("SASL", "Sasl", "ACL", "Acl", "SCRAM", "Scram", "ID", "Id",
+		"AlterPartitionAssignments", "AlterPartitionReassignments")
 	name := func(key int16) string { return fmt.Sprintf("%s(%d)", spelling.Replace(kmsg.NameForKey(key)), key) }
 	known.EachMaxKeyVersion(func(key, _ int16) {
 		if brokerAPI(key) {

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -38,7 +39,7 @@ func (c *call) open(p properties, more ...kgo.Opt) error {
 	if err != nil {
 		return rejection{err}
 	}
-	c.admin = kadm.NewClient(c.client)
+	c.admin, c.disconnect = kadm.NewClient(c.client), sync.OnceFunc(c.client.Close)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -137,7 +138,9 @@ func (c *consumer) groupOptions(p properties) []kgo.Opt {
 	if c.commits = p.enabled("enable.auto.commit", p["group.id"] != ""); !c.commits {
 		return append(options, kgo.DisableAutoCommit())
 	}
-	return append(options, kgo.AutoCommitMarks(), kgo.AdjustFetchOffsetsFn(c.fixStarts))
+	return append(options, kgo.AutoCommitMarks(), kgo.AdjustFetchOffsetsFn(c.fixStarts),
+		kgo.OnPartitionsRevoked(func(context.Context, *kgo.Client, map[string][]int32) { c.commit() }),
+		kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) { c.takeStarts() }))
 }
 
 // fixStarts turns "the start" and "the end" into offsets that can be committed.
@@ -189,10 +192,8 @@ func runConsumer(call *call) error {
 		signal.Ignore(syscall.SIGPIPE) // to leave the group when "| head" has had enough
 	}
 	err = c.consume(ctx, f, c.bootstrap(p))
-	stop() // so that a second signal ends the process
-	if c.commits {
-		c.commit()
-	}
+	stop()         // so that a second signal ends the process
+	c.disconnect() // which revokes the partitions, and so commits
 	c.logf("Processed a total of %d messages\n", c.printed)
 	return err
 }
@@ -284,18 +285,20 @@ func (c *consumer) mark(records []*kgo.Record) {
 	}
 }
 
+// takeStarts forgets them, as a partition's next owner may move on from there.
+func (c *consumer) takeStarts() map[string]map[int32]kgo.EpochOffset {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	starts := c.starts
+	c.starts = nil
+	maps.DeleteFunc(starts, func(_ string, offsets map[int32]kgo.EpochOffset) bool { return len(offsets) == 0 })
+	return starts
+}
+
 func (c *consumer) commit() {
 	ctx, cancel := context.WithTimeout(c.ctx, 30*time.Second)
 	defer cancel()
-	c.mu.Lock()
-	starts := c.starts
-	c.starts = nil
-	c.mu.Unlock()
-	for topic, offsets := range starts {
-		if len(offsets) == 0 {
-			delete(starts, topic)
-		}
-	}
+	starts := c.takeStarts()
 	err := c.client.CommitMarkedOffsets(ctx)
 	c.client.CommitOffsetsSync(ctx, starts, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, _ *kmsg.OffsetCommitResponse, failure error) {
 		err = cmp.Or(err, failure)

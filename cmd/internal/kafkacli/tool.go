@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -77,13 +78,15 @@ type call struct {
 	args     []string
 	in       io.Reader
 	out, log io.Writer
+	logging  sync.Mutex // the client's goroutines log too
 	// These are set by connect.
-	client *kgo.Client
-	admin  *kadm.Client
+	client     *kgo.Client
+	admin      *kadm.Client
+	disconnect func()
 }
 
 func (t tool) execute(cmd *cobra.Command, args []string) error {
-	c := &call{ctx: cmd.Context(), args: args, in: cmd.InOrStdin(), out: cmd.OutOrStdout(), log: cmd.ErrOrStderr()}
+	c := &call{ctx: cmd.Context(), args: args, in: cmd.InOrStdin(), out: cmd.OutOrStdout(), log: cmd.ErrOrStderr(), disconnect: func() {}}
 	var err error
 	c.options, err = t.parse(args)
 	switch {
@@ -94,9 +97,7 @@ func (t tool) execute(cmd *cobra.Command, args []string) error {
 	case err == nil:
 		err = t.run(c)
 	}
-	if c.client != nil {
-		c.client.Close()
-	}
+	c.disconnect()
 	if err == nil {
 		return nil
 	}
@@ -112,7 +113,12 @@ func (t tool) execute(cmd *cobra.Command, args []string) error {
 }
 
 func (c *call) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.out, format, args...) }
-func (c *call) logf(format string, args ...any)   { _, _ = fmt.Fprintf(c.log, format, args...) }
+
+func (c *call) logf(format string, args ...any) {
+	c.logging.Lock()
+	defer c.logging.Unlock()
+	_, _ = fmt.Fprintf(c.log, format, args...)
+}
 
 // action returns the one of these flags that is given.
 func (c *call) action(names ...string) (string, error) {

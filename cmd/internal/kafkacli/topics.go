@@ -21,7 +21,7 @@ func topicsTool() tool {
 			flag{"alter", "add partitions"}, flag{"delete", "delete topics"},
 			flag{"topic NAME", "the topic's %; a regular expression, except with --create"},
 			flag{"topic-id ID", "describe the topic with this %"},
-			flag{"partitions N", "the topic gets % partitions"},
+			flag{"partitions N", "the topic gets % partitions"}, flag{"partition N", "=partitions"},
 			flag{"replication-factor N", "each partition gets % replicas"},
 			flag{"replica-assignment LIST", "a % of each partition's brokers, as in 1:2,2:3"},
 			flag{"config KEY=VALUE...", "a setting of the new topic, as %; may be repeated"},
