@@ -21,7 +21,10 @@ func execute(root *cobra.Command, args []string) error {
 		return err
 	}
 	if len(args) == 0 || args[0] != "serve" {
-		root.AddGroup(&cobra.Group{ID: "kafka", Title: "Kafka's commands:"})
+		root.AddGroup(&cobra.Group{ID: "own", Title: "Commands:"}, &cobra.Group{ID: "kafka", Title: "Kafka's commands:"})
+		for _, cmd := range root.Commands() {
+			cmd.GroupID = "own"
+		}
 		for _, cmd := range kafkacli.Commands() {
 			cmd.GroupID = "kafka"
 			root.AddCommand(cmd)
