@@ -174,10 +174,10 @@ func (c *call) addACLs(r aclResource, entries []aclEntry) error {
 			c.printf("Acl (pattern=%s, entry=%s) already exists.\n", r, e)
 			continue
 		}
-		added, req.Creations = append(added, e), append(req.Creations, kmsg.CreateACLsRequestCreation{
-			ResourceType: r.kind, ResourceName: r.name, ResourcePatternType: r.pattern,
-			Principal: e.principal, Host: e.host, Operation: e.operation, PermissionType: e.permission,
-		})
+		creation := kmsg.NewCreateACLsRequestCreation()
+		creation.ResourceType, creation.ResourceName, creation.ResourcePatternType = r.kind, r.name, r.pattern
+		creation.Principal, creation.Host, creation.Operation, creation.PermissionType = e.principal, e.host, e.operation, e.permission
+		added, req.Creations = append(added, e), append(req.Creations, creation)
 	}
 	if len(added) == 0 {
 		return nil
@@ -192,9 +192,8 @@ func (c *call) addACLs(r aclResource, entries []aclEntry) error {
 
 func (c *call) removeACLs(r aclResource, entries []aclEntry, answers *bufio.Reader) error {
 	req, question := kmsg.NewPtrDeleteACLsRequest(), "remove ACLs: \n "+entryLines(entries)+" from"
-	filter := kmsg.DeleteACLsRequestFilter{
-		ResourceType: r.kind, ResourceName: &r.name, ResourcePatternType: r.pattern, Operation: kmsg.ACLOperationAny, PermissionType: kmsg.ACLPermissionTypeAny,
-	}
+	filter := kmsg.NewDeleteACLsRequestFilter()
+	filter.ResourceType, filter.ResourceName, filter.ResourcePatternType, filter.Operation, filter.PermissionType = r.kind, &r.name, r.pattern, kmsg.ACLOperationAny, kmsg.ACLPermissionTypeAny
 	if len(entries) == 0 {
 		req.Filters, question = append(req.Filters, filter), "delete all ACLs for"
 	}

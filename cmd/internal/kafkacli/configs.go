@@ -205,10 +205,14 @@ func (c *call) alterResource(kind kmsg.ConfigResourceType, name string, added pr
 	resource, req := kmsg.NewIncrementalAlterConfigsRequestResource(), kmsg.NewPtrIncrementalAlterConfigsRequest()
 	resource.ResourceType, resource.ResourceName = kind, name
 	for _, key := range deleted {
-		resource.Configs = append(resource.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: key, Op: kmsg.IncrementalAlterConfigOpDelete, Value: new("")})
+		change := kmsg.NewIncrementalAlterConfigsRequestResourceConfig()
+		change.Name, change.Op, change.Value = key, kmsg.IncrementalAlterConfigOpDelete, new("")
+		resource.Configs = append(resource.Configs, change)
 	}
 	for _, key := range sortedKeys(added) {
-		resource.Configs = append(resource.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: key, Op: kmsg.IncrementalAlterConfigOpSet, Value: new(added[key])})
+		change := kmsg.NewIncrementalAlterConfigsRequestResourceConfig()
+		change.Name, change.Op, change.Value = key, kmsg.IncrementalAlterConfigOpSet, new(added[key])
+		resource.Configs = append(resource.Configs, change)
 	}
 	req.Resources = append(req.Resources, resource)
 	resp, err := req.RequestWith(c.ctx, c.client)
@@ -222,7 +226,9 @@ func (c *call) describeResources(kind kmsg.ConfigResourceType, names []string) (
 	req, described := kmsg.NewPtrDescribeConfigsRequest(), map[string]kmsg.DescribeConfigsResponseResource{}
 	req.IncludeSynonyms = true
 	for _, name := range names {
-		req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kind, ResourceName: name})
+		resource := kmsg.NewDescribeConfigsRequestResource()
+		resource.ResourceType, resource.ResourceName = kind, name
+		req.Resources = append(req.Resources, resource)
 	}
 	resp, err := req.RequestWith(c.ctx, c.client)
 	for i := 0; err == nil && i < len(resp.Resources); i++ {

@@ -54,7 +54,9 @@ func (c *call) alterUser(user string, added properties, deleted []string) error 
 	}
 	for _, mechanism := range deleted {
 		req := next()
-		req.Deletions = append(req.Deletions, kmsg.AlterUserSCRAMCredentialsRequestDeletion{Name: user, Mechanism: scramCode(mechanism)})
+		deletion := kmsg.NewAlterUserSCRAMCredentialsRequestDeletion()
+		deletion.Name, deletion.Mechanism = user, scramCode(mechanism)
+		req.Deletions = append(req.Deletions, deletion)
 	}
 	for _, mechanism := range sortedKeys(added) {
 		credential, err := parseCredential(user, mechanism, added[mechanism])
@@ -118,7 +120,8 @@ func (c *call) quotas(entities []entity) ([]kmsg.DescribeClientQuotasResponseEnt
 	req := kmsg.NewPtrDescribeClientQuotasRequest()
 	req.Strict = true
 	for _, e := range entities {
-		component := kmsg.DescribeClientQuotasRequestComponent{EntityType: quotaEntityType(e.kind), MatchType: kmsg.QuotasMatchTypeExact, Match: e.name}
+		component := kmsg.NewDescribeClientQuotasRequestComponent()
+		component.EntityType, component.MatchType, component.Match = quotaEntityType(e.kind), kmsg.QuotasMatchTypeExact, e.name
 		if e.name == nil {
 			component.MatchType = kmsg.QuotasMatchTypeAny
 		} else if *e.name == "" {
@@ -136,7 +139,8 @@ func (c *call) quotas(entities []entity) ([]kmsg.DescribeClientQuotasResponseEnt
 func (c *call) alterQuotas(entities []entity, added properties, deleted []string) error {
 	entry, req := kmsg.NewAlterClientQuotasRequestEntry(), kmsg.NewPtrAlterClientQuotasRequest()
 	for _, e := range entities {
-		part := kmsg.AlterClientQuotasRequestEntryEntity{Type: quotaEntityType(e.kind)}
+		part := kmsg.NewAlterClientQuotasRequestEntryEntity()
+		part.Type = quotaEntityType(e.kind)
 		if *e.name != "" {
 			part.Name = e.name
 		}
@@ -147,7 +151,9 @@ func (c *call) alterQuotas(entities []entity, added properties, deleted []string
 		if err != nil {
 			return rejectf("Cannot parse quota configuration value for %s: %s", key, added[key])
 		}
-		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: key, Value: value})
+		op := kmsg.NewAlterClientQuotasRequestEntryOp()
+		op.Key, op.Value = key, value
+		entry.Ops = append(entry.Ops, op)
 	}
 	if err := c.connect(); err != nil {
 		return err
@@ -161,7 +167,9 @@ func (c *call) alterQuotas(entities []entity, added properties, deleted []string
 		if len(present) == 0 || !slices.ContainsFunc(present[0].Values, func(v kmsg.DescribeClientQuotasResponseEntryValue) bool { return v.Key == key }) {
 			absent = append(absent, key)
 		}
-		entry.Ops = append(entry.Ops, kmsg.AlterClientQuotasRequestEntryOp{Key: key, Remove: true})
+		op := kmsg.NewAlterClientQuotasRequestEntryOp()
+		op.Key, op.Remove = key, true
+		entry.Ops = append(entry.Ops, op)
 	}
 	if len(absent) > 0 {
 		return rejectf("Invalid config(s): %s", strings.Join(absent, ","))
@@ -207,7 +215,9 @@ func (c *call) describeQuotasAndUsers(entities []entity) error {
 func (c *call) describeUsers(name *string) error {
 	req := kmsg.NewPtrDescribeUserSCRAMCredentialsRequest()
 	if name != nil {
-		req.Users = append(req.Users, kmsg.DescribeUserSCRAMCredentialsRequestUser{Name: *name})
+		user := kmsg.NewDescribeUserSCRAMCredentialsRequestUser()
+		user.Name = *name
+		req.Users = append(req.Users, user)
 	}
 	resp, err := req.RequestWith(c.ctx, c.client)
 	if err != nil {

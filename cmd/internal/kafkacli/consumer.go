@@ -238,7 +238,7 @@ func (c *consumer) consume(ctx context.Context, f *formatter, bootstrap string) 
 		records, err := c.poll(ctx, bootstrap, int(min(batch, wanted-c.printed)))
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // an interrupt is the usual way to end
 		case errors.Is(err, context.DeadlineExceeded):
 			c.logf("ERROR Error processing message, terminating consumer process: \n%sTimeoutException\n", kafkaErrors)
 			return nil
@@ -249,7 +249,7 @@ func (c *consumer) consume(ctx context.Context, f *formatter, bootstrap string) 
 		records, err = c.write(out, f, records)
 		if out.Flush() != nil {
 			c.logf("Unable to write to standard out, closing consumer.\n")
-			return nil
+			return nil //nolint:nilerr // the reader has had enough, as head does
 		}
 		if c.mark(records); err != nil {
 			return err

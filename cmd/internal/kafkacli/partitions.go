@@ -54,7 +54,9 @@ func (c *call) listOffsets(ctx context.Context, partitions []partition, millis i
 	req.IsolationLevel = isolation
 	for _, p := range slices.Compact(slices.SortedFunc(slices.Values(partitions), partition.compare)) {
 		if last := len(req.Topics) - 1; last < 0 || req.Topics[last].Topic != p.topic {
-			req.Topics = append(req.Topics, kmsg.ListOffsetsRequestTopic{Topic: p.topic})
+			topic := kmsg.NewListOffsetsRequestTopic()
+			topic.Topic = p.topic
+			req.Topics = append(req.Topics, topic)
 		}
 		asked, t := kmsg.NewListOffsetsRequestTopicPartition(), &req.Topics[len(req.Topics)-1]
 		asked.Partition, asked.Timestamp = p.index, millis

@@ -185,10 +185,14 @@ func (c *call) createTopic() error {
 			"To avoid issues it is best to use either, but not both.\n")
 	}
 	for i, replicas := range assignment {
-		t.ReplicaAssignment = append(t.ReplicaAssignment, kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(i), Replicas: replicas})
+		placed := kmsg.NewCreateTopicsRequestTopicReplicaAssignment()
+		placed.Partition, placed.Replicas = int32(i), replicas
+		t.ReplicaAssignment = append(t.ReplicaAssignment, placed)
 	}
 	for _, key := range sortedKeys(configs) {
-		t.Configs = append(t.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: new(configs[key])})
+		setting := kmsg.NewCreateTopicsRequestTopicConfig()
+		setting.Name, setting.Value = key, new(configs[key])
+		t.Configs = append(t.Configs, setting)
 	}
 	req.Topics = append(req.Topics, t)
 	resp, err := req.RequestWith(c.ctx, c.client)
@@ -220,12 +224,15 @@ func (c *call) alterTopics(topics []kmsg.MetadataResponseTopic) error {
 			}
 			c.printf("Updated config for topic %s.\n", *t.Topic)
 		}
-		grown := kmsg.CreatePartitionsRequestTopic{Topic: *t.Topic, Count: int32(c.number("partitions", 0))}
+		grown := kmsg.NewCreatePartitionsRequestTopic()
+		grown.Topic, grown.Count = *t.Topic, int32(c.number("partitions", 0))
 		if assignment != nil {
 			grown.Assignment = []kmsg.CreatePartitionsRequestTopicAssignment{} // which is not null
 		}
 		for _, replicas := range assignment[min(len(t.Partitions), len(assignment)):] {
-			grown.Assignment = append(grown.Assignment, kmsg.CreatePartitionsRequestTopicAssignment{Replicas: replicas})
+			placed := kmsg.NewCreatePartitionsRequestTopicAssignment()
+			placed.Replicas = replicas
+			grown.Assignment = append(grown.Assignment, placed)
 		}
 		req.Topics = append(req.Topics, grown)
 	}
@@ -243,7 +250,9 @@ func (c *call) deleteTopics(names []string) error {
 	req := kmsg.NewPtrDeleteTopicsRequest()
 	req.TopicNames = names
 	for _, name := range names {
-		req.Topics = append(req.Topics, kmsg.DeleteTopicsRequestTopic{Topic: &name})
+		topic := kmsg.NewDeleteTopicsRequestTopic()
+		topic.Topic = &name
+		req.Topics = append(req.Topics, topic)
 	}
 	resp, err := req.RequestWith(c.ctx, c.client)
 	for i := 0; err == nil && i < len(resp.Topics); i++ {

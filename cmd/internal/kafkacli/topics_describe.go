@@ -102,7 +102,9 @@ func (c *call) partitionStates(topics []kmsg.MetadataResponseTopic) (map[string]
 	}
 	paged := !c.has("topic-id") && slices.ContainsFunc(served.ApiKeys, func(k kmsg.ApiVersionsResponseApiKey) bool { return k.ApiKey == req.Key() })
 	for _, t := range topics {
-		req.Topics = append(req.Topics, kmsg.DescribeTopicPartitionsRequestTopic{Topic: *t.Topic})
+		topic := kmsg.NewDescribeTopicPartitionsRequestTopic()
+		topic.Topic = *t.Topic
+		req.Topics = append(req.Topics, topic)
 		for i := 0; !paged && i < len(t.Partitions); i++ {
 			p := t.Partitions[i]
 			states[*t.Topic] = append(states[*t.Topic], partitionState{partition{*t.Topic, p.Partition}, p.Leader, p.Replicas, p.ISR, "N/A", "N/A", nil})
@@ -124,7 +126,9 @@ func (c *call) partitionStates(topics []kmsg.MetadataResponseTopic) (map[string]
 			}
 		}
 		if paged = resp.NextCursor != nil; paged {
-			req.Cursor = &kmsg.DescribeTopicPartitionsRequestCursor{Topic: resp.NextCursor.Topic, Partition: resp.NextCursor.Partition}
+			cursor := kmsg.NewDescribeTopicPartitionsRequestCursor()
+			cursor.Topic, cursor.Partition = resp.NextCursor.Topic, resp.NextCursor.Partition
+			req.Cursor = &cursor
 		}
 	}
 	return states, nil
