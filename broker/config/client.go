@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
@@ -27,6 +28,33 @@ func ClientLogin(settings map[string]string) (login Login, err error) {
 		err = errors.Join(err, c.sasl(&login))
 	}
 	return login, err
+}
+
+// Client is for a connection to that host. It checks as Java does: the host may go
+// unchecked, or be the common name of a certificate that has no DNS names.
+func (t *TLS) Client(host string) *tls.Config {
+	return &tls.Config{
+		ServerName: host, MinVersion: t.MinVersion, MaxVersion: t.MaxVersion, CipherSuites: t.CipherSuites, DynamicRecordSizingDisabled: true,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &t.Certificate, nil },
+		InsecureSkipVerify:   true, // in favour of VerifyConnection
+		VerifyConnection: func(state tls.ConnectionState) error {
+			leaf, options := *state.PeerCertificates[0], x509.VerifyOptions{Roots: t.Trusted, Intermediates: x509.NewCertPool()}
+			for _, c := range state.PeerCertificates[1:] {
+				options.Intermediates.AddCert(c)
+			}
+			_, err := leaf.Verify(options)
+			if len(leaf.DNSNames) == 0 {
+				leaf.DNSNames = []string{leaf.Subject.CommonName}
+			}
+			if err == nil && t.CheckHost {
+				err = leaf.VerifyHostname(host)
+			}
+			if err != nil {
+				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+			}
+			return nil
+		},
+	}
 }
 
 type clientSettings map[string]string

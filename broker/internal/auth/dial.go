@@ -3,7 +3,6 @@ package auth
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -114,39 +113,20 @@ func markAlert(err error) error {
 	return err
 }
 
+// clientTLS also trusts a node that holds this node's own key.
 func clientTLS(t *config.TLS, host string) *tls.Config {
-	return &tls.Config{
-		ServerName: host, MinVersion: t.MinVersion, MaxVersion: t.MaxVersion, CipherSuites: t.CipherSuites, DynamicRecordSizingDisabled: true,
-		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &t.Certificate, nil },
-		InsecureSkipVerify:   true, // in favour of VerifyConnection
-		VerifyConnection: func(state tls.ConnectionState) error {
-			if err := verifyNode(t, host, state.PeerCertificates); err != nil {
-				return fmt.Errorf("%w; %w", err, ErrRefused)
-			}
+	client := t.Client(host)
+	verify := client.VerifyConnection
+	client.VerifyConnection = func(state tls.ConnectionState) error {
+		if state.PeerCertificates[0].Equal(t.Certificate.Leaf) {
 			return nil
-		},
-	}
-}
-
-// verifyNode is Go's check, except that the host may go unchecked or, as in Java,
-// be the common name of a certificate that has no DNS names.
-func verifyNode(t *config.TLS, host string, chain []*x509.Certificate) error {
-	leaf := chain[0]
-	if leaf.Equal(t.Certificate.Leaf) { // it holds this node's own key
+		}
+		if err := verify(state); err != nil {
+			return fmt.Errorf("%w; %w", err, ErrRefused)
+		}
 		return nil
 	}
-	options := x509.VerifyOptions{Roots: t.Trusted, Intermediates: x509.NewCertPool()}
-	for _, c := range chain[1:] {
-		options.Intermediates.AddCert(c)
-	}
-	if _, err := leaf.Verify(options); err != nil || !t.CheckHost {
-		return err
-	}
-	named := *leaf
-	if len(named.DNSNames) == 0 {
-		named.DNSNames = []string{leaf.Subject.CommonName}
-	}
-	return named.VerifyHostname(host)
+	return client
 }
 
 func clientMechanism(login config.Login) sasl.Mechanism {

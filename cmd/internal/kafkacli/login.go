@@ -3,7 +3,6 @@ package kafkacli
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -26,7 +25,7 @@ func loginOptions(login config.Login, dialTimeout time.Duration) (options []kgo.
 	if login.TLS != nil {
 		options = append(options, kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 			host, _, _ := net.SplitHostPort(address)
-			dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: clientTLS(login.TLS, host)}
+			dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: login.TLS.Client(host)}
 			return dialer.DialContext(ctx, network, address)
 		}))
 	}
@@ -44,33 +43,6 @@ func loginOptions(login config.Login, dialTimeout time.Duration) (options []kgo.
 		})))
 	}
 	return options
-}
-
-// clientTLS checks as Java does: the host may go unchecked, or be the common
-// name of a certificate that has no DNS names.
-func clientTLS(t *config.TLS, host string) *tls.Config {
-	return &tls.Config{
-		ServerName: host, MinVersion: t.MinVersion, MaxVersion: t.MaxVersion,
-		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &t.Certificate, nil },
-		InsecureSkipVerify:   true, // in favour of VerifyConnection
-		VerifyConnection: func(state tls.ConnectionState) error {
-			leaf, options := *state.PeerCertificates[0], x509.VerifyOptions{Roots: t.Trusted, Intermediates: x509.NewCertPool()}
-			for _, c := range state.PeerCertificates[1:] {
-				options.Intermediates.AddCert(c)
-			}
-			_, err := leaf.Verify(options)
-			if len(leaf.DNSNames) == 0 {
-				leaf.DNSNames = []string{leaf.Subject.CommonName}
-			}
-			if err == nil && t.CheckHost {
-				err = leaf.VerifyHostname(host)
-			}
-			if err != nil {
-				return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
-			}
-			return nil
-		},
-	}
 }
 
 func bearerToken(ctx context.Context, login config.Login) (string, error) {
