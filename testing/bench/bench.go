@@ -25,7 +25,7 @@ type Config struct {
 	Dir string
 	// Loads and Servers choose by name.
 	Loads, Servers *regexp.Regexp
-	// Bootstrap is somebody's own broker, to be measured beside Ottla in place of the others.
+	// Bootstrap is somebody's own broker, to be measured beside Ottla in place of the others, whatever Servers says.
 	Bootstrap []string
 
 	Runs      int
@@ -81,7 +81,7 @@ func (c *Config) chosen() (chosen []load) {
 			}
 			l.contenders = []*contender{ottlaUnsynced, ottla, other}
 		}
-		l.contenders = slices.DeleteFunc(l.contenders, func(who *contender) bool { return !c.Servers.MatchString(who.name) })
+		l.contenders = slices.DeleteFunc(l.contenders, func(who *contender) bool { return who != other && !c.Servers.MatchString(who.name) })
 		if c.Loads.MatchString(l.name) && len(l.contenders) > 0 {
 			chosen = append(chosen, l)
 		}

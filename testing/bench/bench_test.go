@@ -58,6 +58,13 @@ func TestSomebodysOwnBrokerIsMeasuredAndLeftWithoutOurTopics(t *testing.T) {
 	}))
 }
 
+func TestChoosingServersKeepsSomebodysOwnBroker(t *testing.T) {
+	c := &Config{Bootstrap: []string{"unused:1"}, Loads: regexp.MustCompile("^records$"), Servers: regexp.MustCompile("^Ottla$")}
+	if chosen := c.chosen(); len(chosen) != 1 || !slices.Equal(chosen[0].contenders, []*contender{ottla, other}) {
+		t.Errorf("chose %+v", chosen)
+	}
+}
+
 func TestReadingBackNoticesOtherRecords(t *testing.T) {
 	broker, written := newTrial(t), newBatch(3, smallRecordBytes)
 	to, err := broker.createTopic(t.Context(), "orders", 2, nil)
