@@ -14,7 +14,9 @@ var (
 	memberSuffix = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	topicID      = regexp.MustCompile(`(TopicId: |"topicId":")[\w-]{22}`)
 	milliseconds = regexp.MustCompile(`\b\d{13}\b`)
-	padding      = regexp.MustCompile(`[ \t]+`)
+	// Kafka's tool repeats a password with its arguments, and Ottla's hides it.
+	password = regexp.MustCompile(`(with args '.*?password=)[^ ']*`)
+	padding  = regexp.MustCompile(`[ \t]+`)
 )
 
 // normalise replaces what differs between any two runs, even on the same broker.
@@ -26,6 +28,7 @@ func (s *shell) normalise(output string, filters []filter) string {
 func normalise(output string, now time.Time, filters []filter) string {
 	output = stackFrame.ReplaceAllString(output, "")
 	output = address.ReplaceAllString(output, "<address>")
+	output = password.ReplaceAllString(output, "${1}[hidden]")
 	output = memberSuffix.ReplaceAllString(output, "<uuid>")
 	output = topicID.ReplaceAllStringFunc(output, func(field string) string {
 		const absent = "AAAAAAAAAAAAAAAAAAAAAA"

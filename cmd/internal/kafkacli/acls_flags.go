@@ -21,7 +21,14 @@ func (c *call) checkACLFlags(action string) error {
 			return usagef("--authorizer-properties %s is not supported: set it on the broker", key)
 		}
 	}
-	switch {
+	for _, verb := range []string{"allow", "deny"} {
+		if action != "list" && c.has(verb+"-host") && !c.has(verb+"-principal") {
+			return usagef("--%s-host has no effect without --%[1]s-principal", verb)
+		}
+	}
+	switch narrowing := c.among("operation", "producer", "consumer"); {
+	case action == "remove" && len(narrowing) > 0 && len(c.among("allow-principal", "deny-principal")) == 0:
+		return usagef("--%s needs --allow-principal or --deny-principal: without one, every ACL of the resource would be removed", narrowing[0])
 	case c.has("authorizer") && !strings.HasPrefix(c.text("authorizer"), "kafka.security.auth"):
 		return usagef("--authorizer %s is not supported: Ottla loads no Java classes", c.text("authorizer"))
 	case c.has("producer") && !c.has("topic"):
@@ -32,7 +39,7 @@ func (c *call) checkACLFlags(action string) error {
 		return usagef("With --consumer you must specify a --topic and a --group and no --cluster or --transactional-id option should be specified.")
 	}
 	notWithRoles := []string{"operation", "deny-principal", "deny-host"}
-	return cmp.Or(c.onlyWith(action, map[string][]string{"principal": {"list"}}),
+	return cmp.Or(c.onlyWith(action, map[string][]string{"principal": {"list"}, "operation": {"add", "remove"}}),
 		c.exclude("list", "producer", "consumer", "allow-host", "allow-principal", "deny-host", "deny-principal"),
 		c.exclude("producer", notWithRoles...), c.exclude("consumer", notWithRoles...))
 }

@@ -47,6 +47,7 @@ func TestLogins(t *testing.T) {
 		settings, failure string
 	}{
 		"certificate":      {secured.SSL, trust + "ssl.keystore.location=" + filepath.ToSlash(b.StoreFile(secured.Alice)), ""},
+		"no certificate":   {secured.SSL, trust, "SslAuthenticationException"},
 		"PLAIN":            {secured.SASLSSL, trust + "sasl.mechanism=PLAIN \nsasl.jaas.config=" + entry(config.Plain, password), ""},
 		"JAAS file":        {secured.SASLPlaintext, "sasl.mechanism=SCRAM-SHA-512", ""},
 		"unsecured token":  {secured.SASLPlaintext, "sasl.mechanism=OAUTHBEARER\nsasl.jaas.config=m required unsecuredLoginStringClaim_sub=alice;", ""},

@@ -3,6 +3,7 @@ package kafkacli
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,10 +30,19 @@ func configsTool() tool {
 			flag{"force", "do not ask; nothing is ever asked"},
 			flag{"zk-tls-config-file FILE", "!there is no ZooKeeper; use --command-config"}),
 		report: func(c *call, e exception) int {
-			c.logf("Error while executing config command with args '%s'\n%s", strings.Join(c.args, " "), e.awaited())
+			c.logf("Error while executing config command with args '%s'\n%s", withoutSecrets(c.args), e.awaited())
 			return 1
 		},
 	}
+}
+
+// withoutSecrets ends each argument at the first setting that may be one, as set-up jobs' logs are kept.
+func withoutSecrets(args []string) string {
+	secret, shown := regexp.MustCompile(`(?is)((?:password|secret|jaas|\.key)[^=,]*=).*`), make([]string, len(args))
+	for i, arg := range args {
+		shown[i] = secret.ReplaceAllString(arg, "${1}[hidden]")
+	}
+	return strings.Join(shown, " ")
 }
 
 // An entity is one of a kind, all of them if it has no name, or their default if the name is empty.

@@ -149,7 +149,7 @@ func (c *call) alterQuotas(entities []entity, added properties, deleted []string
 	for _, key := range sortedKeys(added) {
 		value, err := strconv.ParseFloat(added[key], 64)
 		if err != nil {
-			return rejectf("Cannot parse quota configuration value for %s: %s", key, added[key])
+			return rejectf("Cannot parse quota configuration value for %s: %s", key, withoutSecrets([]string{added[key]}))
 		}
 		op := kmsg.NewAlterClientQuotasRequestEntryOp()
 		op.Key, op.Value = key, value

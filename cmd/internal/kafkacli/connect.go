@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
@@ -81,8 +82,14 @@ func (c *call) connectWith(p properties, more ...kgo.Opt) error {
 // isFinal says that a broker was reached, and one side refused the other.
 func isFinal(err error) bool {
 	code, answered := errors.AsType[*kerr.Error](err)
+	return answered && !code.Retriable || isTLSRefusal(err)
+}
+
+// isTLSRefusal knows the broker's alert by the only sign that crypto/tls gives.
+func isTLSRefusal(err error) bool {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return answered && !code.Retriable || untrusted
+	op, failed := errors.AsType[*net.OpError](err)
+	return untrusted || failed && op.Op == "remote error"
 }
 
 func pause(ctx context.Context) bool {

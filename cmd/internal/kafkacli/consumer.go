@@ -186,13 +186,12 @@ func runConsumer(call *call) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(c.ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
+	ctx, stop := interruptible(c.ctx)
 	if _, isFile := c.out.(*os.File); isFile {
 		signal.Ignore(syscall.SIGPIPE) // to leave the group when "| head" has had enough
 	}
 	err = c.consume(ctx, f, c.bootstrap(p))
-	stop()         // so that a second signal ends the process
+	err = cmp.Or(err, stop())
 	c.disconnect() // which revokes the partitions, and so commits
 	c.logf("Processed a total of %d messages\n", c.printed)
 	return err

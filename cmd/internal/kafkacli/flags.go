@@ -73,7 +73,7 @@ func (t tool) parse(args []string) (options, error) {
 		}
 	}
 	if len(o.operands) > len(t.operands) {
-		return o, usagef("The argument %q belongs to no option", o.operands[len(t.operands)])
+		return o, usagef("The argument %q belongs to no option", withoutSecrets(o.operands[len(t.operands):][:1]))
 	} else if len(o.operands) < len(t.operands) && !o.has("version") {
 		return o, usagef("Missing required argument %s", t.operands[len(o.operands)])
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -77,6 +78,11 @@ func (c *call) newOffsets(id string) (map[partition]int64, error) {
 	chosen, namedErr := c.namedPartitions(leaders)
 	wanted, planErr := c.resetPlan(id)
 	if c.has("from-file") {
+		for _, p := range inOrder(wanted) {
+			if c.has("topic") && cmp.Or(leadersErr, namedErr) == nil && !slices.Contains(chosen, p) {
+				return nil, rejectf("%s would also reset %s, which --topic leaves out", c.text("from-file"), p)
+			}
+		}
 		chosen = inOrder(wanted)
 	} else if c.has("all-topics") {
 		chosen = inOrder(committed)

@@ -3,7 +3,6 @@ package kafkacli
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -64,7 +63,7 @@ func asException(err error) exception {
 		}
 		return e
 	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+	if isTLSRefusal(err) {
 		return exception{class: kafkaErrors + "SslAuthenticationException", message: "SSL handshake failed: " + err.Error()}
 	}
 	if errors.Is(err, context.DeadlineExceeded) {

@@ -9,10 +9,8 @@ import (
 	"io"
 	"math"
 	"os"
-	"os/signal"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -109,15 +107,14 @@ func runProducer(c *call) error {
 	if err := c.connectWith(p, append(options, kgo.DefaultProduceTopic(c.text("topic")))...); err != nil {
 		return err
 	}
-	interrupted, stop := signal.NotifyContext(c.ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
+	interrupted, stop := interruptible(c.ctx)
 	var sending sync.WaitGroup
 	err = c.eachLine(interrupted, func(line string) error {
 		record, err := reader.read(line)
 		if err != nil {
 			return err
 		} else if c.has("sync") {
-			return c.client.ProduceSync(interrupted, record).FirstErr()
+			return c.client.ProduceSync(c.ctx, record).FirstErr()
 		}
 		sending.Add(1)
 		c.client.Produce(c.ctx, record, func(r *kgo.Record, err error) {
@@ -128,8 +125,7 @@ func runProducer(c *call) error {
 		})
 		return nil
 	})
-	stop() // so that a signal now ends the process
-	err = cmp.Or(err, c.client.Flush(c.ctx))
+	err = cmp.Or(err, stop(), c.client.Flush(c.ctx))
 	sending.Wait()
 	return err
 }
@@ -168,6 +164,11 @@ func (c *call) eachLine(ctx context.Context, use func(string) error) error {
 		}
 		select {
 		case <-ctx.Done():
+			for range len(lines) {
+				if err := use(<-lines); err != nil {
+					return err
+				}
+			}
 			return nil
 		case line, more := <-lines:
 			if !more && errors.Is(readErr, io.EOF) || !more && ctx.Err() != nil {

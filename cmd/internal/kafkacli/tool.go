@@ -98,8 +98,8 @@ func (t tool) execute(cmd *cobra.Command, args []string) error {
 		err = t.run(c)
 	}
 	c.disconnect()
-	if err == nil {
-		return nil
+	if _, silent := errors.AsType[ExitStatus](err); silent || err == nil {
+		return err
 	}
 	status := 1
 	if _, ok := errors.AsType[usageError](err); ok {
