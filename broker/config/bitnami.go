@@ -19,16 +19,42 @@ var bitnamiAliases = []string{
 var bitnamiRenames = map[string]string{"LOGS_DIRS": "log.dirs", "SEGMENT_BYTES": "log.segment.bytes", "MAX_MESSAGE_BYTES": "message.max.bytes"}
 
 func (m *image) supplyBitnami() {
+	m.readBitnamiPasswordFiles()
 	if m.Dialect == Bitnami && m.hasProtocol("SASL") {
 		m.supplyBitnamiUsers()
 	} else {
-		m.skipBitnami("SASL", "CLIENT_USERS", "CLIENT_PASSWORDS", "BROKER_USER", "BROKER_PASSWORD", "INTER_BROKER_USER", "INTER_BROKER_PASSWORD")
+		m.skipBitnami("SASL", "CLIENT_USERS", "CLIENT_PASSWORDS", "BROKER_USER", "BROKER_PASSWORD", "INTER_BROKER_USER", "INTER_BROKER_PASSWORD",
+			"CONTROLLER_USER", "CONTROLLER_PASSWORD")
 	}
 	if m.Dialect == Bitnami && m.hasProtocol("SSL") {
 		m.supplyBitnamiCertificates()
 	} else {
 		m.skipBitnami("TLS", "CERTIFICATE_PASSWORD", "TLS_TYPE", "TLS_CLIENT_AUTH")
 	}
+}
+
+// readBitnamiPasswordFiles follows NAME_FILE, which outranks NAME.
+func (m *image) readBitnamiPasswordFiles() {
+	for _, name := range []string{"KAFKA_CLIENT_PASSWORDS", "KAFKA_INTER_BROKER_PASSWORD", "KAFKA_CONTROLLER_PASSWORD", "KAFKA_CERTIFICATE_PASSWORD"} {
+		path := m.variables[name+"_FILE"]
+		if path == "" {
+			continue
+		}
+		if m.Dialect != Bitnami {
+			m.skip(name+"_FILE", Ignored, "counts only among Bitnami's variables")
+		} else if text, err := readText(m.path(path)); err != nil || strings.TrimSpace(text) == "" {
+			m.skip(name+"_FILE", Refused, "must name a readable file that holds the password")
+		} else {
+			m.variables[name] = strings.TrimSpace(text)
+		}
+	}
+}
+
+// warnOfStockPassword tells both serve and check.
+func (m *image) warnOfStockPassword(name string) {
+	const note = "is unset, so Bitnami's well-known password lets clients in"
+	m.skip(name, Applied, note)
+	m.warnings = append(m.warnings, name+": "+note)
 }
 
 func (m *image) skipBitnami(feature string, names ...string) {
@@ -69,11 +95,16 @@ func (m *image) supplyBitnamiUsers() {
 			users[i] += ":" + words[i]
 		}
 		if passwords == "" && !m.has(usersKey) {
-			m.warnings = append(m.warnings, "KAFKA_CLIENT_PASSWORDS: is unset, so Bitnami's well-known password lets clients in")
+			m.warnOfStockPassword("KAFKA_CLIENT_PASSWORDS")
 		}
 		m.supply(usersKey, strings.Join(users, ","), "KAFKA_CLIENT_USERS")
 	}
 	name, password := v["KAFKA_INTER_BROKER_USER"], v["KAFKA_INTER_BROKER_PASSWORD"]
+	if password == "" && v["KAFKA_CONTROLLER_PASSWORD"] != "" { // nodes have one login for both kinds of listener
+		name, password = cmp.Or(v["KAFKA_CONTROLLER_USER"], "controller_user"), v["KAFKA_CONTROLLER_PASSWORD"]
+	} else if v.hasAny(plainPrefix, "CONTROLLER_PASSWORD") {
+		m.skip("KAFKA_CONTROLLER_PASSWORD", Ignored, "nodes log in to controllers with KAFKA_INTER_BROKER_PASSWORD too")
+	}
 	name = cmp.Or(name, stockUser)
 	// A lone broker logs in nowhere, and so need not admit the well-known password.
 	if password != "" || !hasJAAS && m.has(votersKey) {
@@ -82,6 +113,9 @@ func (m *image) supplyBitnamiUsers() {
 			if password == "" && strings.HasPrefix(client, name+":") { // one name has one password
 				login = client
 			}
+		}
+		if password == "" && login == name+":"+stockPassword && !m.has(nodeUserKey) {
+			m.warnOfStockPassword("KAFKA_INTER_BROKER_PASSWORD")
 		}
 		m.supply(nodeUserKey, login, "KAFKA_INTER_BROKER_USER")
 	}

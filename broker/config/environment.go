@@ -39,7 +39,8 @@ var scriptVariables = []string{
 var imageVariables = []string{
 	"OPTS", "CREATE_TOPICS", "CREATE_TOPICS_SEPARATOR", "CLUSTER_ID", "KRAFT_CLUSTER_ID", "SSL_*STORE_FILENAME", "SSL_*_CREDENTIALS",
 	"CLIENT_USERS", "CLIENT_PASSWORDS", "BROKER_USER", "BROKER_PASSWORD", "INTER_BROKER_USER", "INTER_BROKER_PASSWORD",
-	"CERTIFICATE_PASSWORD", "TLS_TYPE", "TLS_CLIENT_AUTH",
+	"CERTIFICATE_PASSWORD", "TLS_TYPE", "TLS_CLIENT_AUTH", "CONTROLLER_USER", "CONTROLLER_PASSWORD",
+	"CLIENT_PASSWORDS_FILE", "INTER_BROKER_PASSWORD_FILE", "CONTROLLER_PASSWORD_FILE", "CERTIFICATE_PASSWORD_FILE",
 }
 
 // clientsSettings are a broker's that clients and their scripts have under the same name.
@@ -47,6 +48,9 @@ var clientsSettings = []string{
 	"ssl.*", "sasl.jaas.config", "sasl.login.*", "sasl.oauthbearer.*", JAASFileKey, "compression.*", "fetch.max.bytes",
 	"message.max.bytes", "connections.max.idle.ms", "*host.name", "port", "advertised.port", "log.dir",
 }
+
+// guardSettings keep clients out, so a broker must not start as if they were not there.
+var guardSettings = []string{"authorizer.class.name", "*ssl.client.auth"}
 
 var debeziumSettings = map[string]string{
 	"ZOOKEEPER_CONNECT": "zookeeper.connect", "BROKER_ID": "broker.id", "NODE_ID": "node.id", "HOST_NAME": "host.name",
@@ -101,7 +105,7 @@ func (e *Environment) addPlain(name, rest string) {
 	key := e.Dialect.keyOf(rest)
 	switch declared := definitionOf(key) != nil; {
 	case rest == "OPTS" && jaasFile(e.variables[name]) != "", rest == "CREATE_TOPICS" && e.readsTopics():
-	case e.Dialect == "" && (!declared || matches(key, clientsSettings...)):
+	case e.Dialect == "" && (!declared || matches(key, clientsSettings...) && !matches(key, guardSettings...)):
 		e.skip(name, Ignored, "may be meant for a client, as the environment is not plainly a broker's")
 	case rest != "OPTS" && matches(rest, imageVariables...):
 	case matches(rest, scriptVariables...) && (!declared || key == "log.dir" && e.Dialect == Bitnami):
@@ -109,6 +113,10 @@ func (e *Environment) addPlain(name, rest string) {
 	case e.Dialect == Bitnami && bitnamiRenames[rest] != "":
 		e.add(bitnamiRenames[rest], name)
 	case e.Dialect == Bitnami && declared && e.variables.hasPrefix(bitnamiPrefix) && !matches(key, bitnamiAliases...):
+		if matches(key, guardSettings...) && e.variables[bitnamiPrefix+rest] == "" && !matches(e.variables[name], "", "none") {
+			e.skip(name, Refused, "asks for security, which Bitnami's image would leave off; write "+bitnamiPrefix+rest+", or unset it")
+			return
+		}
 		note := "is ignored, as by Bitnami's image; write " + bitnamiPrefix + rest
 		e.skip(name, Ignored, note)
 		e.warnings = append(e.warnings, name+": "+note)

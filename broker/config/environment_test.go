@@ -135,6 +135,9 @@ func TestVariablesAreRefusedByName(t *testing.T) {
 		"OTTLA_DIALECT=mine":                                             "OTTLA_DIALECT: must be",
 		"HOSTNAME_COMMAND=echo hunter2":                                  "HOSTNAME_COMMAND: is a shell command",
 		"KAFKA_ADVERTISED_LISTENERS=A://_{HOSTNAME_COMMAND}:1":           "KAFKA_ADVERTISED_LISTENERS: holds the placeholder _{HOSTNAME_COMMAND}",
+		"KAFKA_CFG_NUM_PARTITIONS=3|KAFKA_AUTHORIZER_CLASS_NAME=a":       "KAFKA_AUTHORIZER_CLASS_NAME: asks for security",
+		"KAFKA_CFG_NUM_PARTITIONS=3|KAFKA_SSL_CLIENT_AUTH=required":      "KAFKA_SSL_CLIENT_AUTH: asks for security",
+		"OTTLA_DIALECT=bitnami|KAFKA_CLIENT_PASSWORDS_FILE=hunter2":      "KAFKA_CLIENT_PASSWORDS_FILE: must name",
 		"KAFKA_OTTLA_SASL_USERS=a:b,hunter2":                             "user number 2",
 		"KAFKA_LISTENERS=SSL://:1|KAFKA_SSL_KEY_CREDENTIALS=hunter2":     "KAFKA_SSL_KEY_CREDENTIALS: must name",
 		"KAFKA_CFG_LISTENERS=SASL_PLAINTEXT://:1|KAFKA_CLIENT_USERS=a,b": "KAFKA_CLIENT_PASSWORDS: must have one",
@@ -154,5 +157,53 @@ func TestNearestName(t *testing.T) {
 		if got := nearestName(key); got != want {
 			t.Errorf("%s: got %q, want %q", key, got, want)
 		}
+	}
+}
+
+func TestAShellsVariablesLeaveNothingOpen(t *testing.T) {
+	for host, want := range map[string]string{"localhost": "localhost", "127.0.0.2": "127.0.0.2", "kafka": "localhost"} {
+		c, _ := loadUnder(t, nil, "KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://"+host+":1")
+		if l := c.Listeners[0]; l.Host != want || l.Port != 1 || strings.Contains(fmt.Sprint(c.Warnings), "set KAFKA_LISTENERS") != (host != want) {
+			t.Errorf("%s: on %v, with the warnings %q", host, l, c.Warnings)
+		}
+	}
+	const name = "KAFKA_SSL_CLIENT_AUTH"
+	if diff := cmp.Diff([]Setting{{"ssl.client.auth", "required", name}}, ReadEnvironment(map[string]string{name: "required"}).Settings); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestBitnamisWellKnownPasswordIsALastResort(t *testing.T) {
+	const cluster = "KAFKA_CFG_LISTENERS=SASL_PLAINTEXT://:1|KAFKA_CFG_INTER_BROKER_LISTENER_NAME=SASL_PLAINTEXT|KAFKA_CFG_NODE_ID=1|" +
+		"KAFKA_CFG_CONTROLLER_QUORUM_VOTERS=9@c:1|KAFKA_CFG_SASL_MECHANISM_INTER_BROKER_PROTOCOL=PLAIN|KAFKA_CLIENT_USERS=app"
+	c, _ := loadUnder(t, map[string]string{"secret": "a\n"}, cluster+"|KAFKA_CLIENT_PASSWORDS_FILE=/secret|KAFKA_CONTROLLER_USER=node|KAFKA_CONTROLLER_PASSWORD=b")
+	if diff := cmp.Diff(map[string]string{"app": "a", "node": "b"}, c.Security.Listeners["SASL_PLAINTEXT"].SASL.Mechanisms[0].Passwords); diff != "" {
+		t.Error(diff)
+	}
+	report, err := Flags{Variables: environment(cluster + "|OTTLA_IMAGE_ROOT=" + t.TempDir())}.Check()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, said := range []string{fmt.Sprint(report.Findings), fmt.Sprint(report.Config.Warnings)} {
+		if strings.Count(said, "well-known password") != 2 {
+			t.Errorf("want a word on the clients' password and on the nodes': %s", said)
+		}
+	}
+}
+
+func TestAnotherVariableOrMountLeavesNoDataBehind(t *testing.T) {
+	const mounts, identity = "/dev/a /var/lib/kafka/data ext4 rw 0 0\n", `{"node_id":1}`
+	c, root := loadUnder(t, map[string]string{"proc/self/mounts": mounts}, "OTTLA_IMAGE=true|KAFKA_CREATE_TOPICS=a:1:1")
+	if c.DataDir != filepath.Join(root, "/var/lib/kafka/data") {
+		t.Errorf("the data is in %s, beside the volume", c.DataDir)
+	}
+	c, root = loadUnder(t, map[string]string{"proc/self/mounts": mounts, "var/lib/ottla/ottla.json": identity}, "OTTLA_IMAGE=true")
+	if c.DataDir != filepath.Join(root, "/var/lib/ottla") {
+		t.Errorf("a new mount moved the data to %s", c.DataDir)
+	}
+	_, root = loadUnder(t, map[string]string{"ottla-data/ottla.json": identity}, "")
+	t.Chdir(root)
+	if c, _ = loadUnder(t, nil, "KAFKA_ZOOKEEPER_CONNECT=z|KAFKA_BROKER_ID=1"); c.DataDir != "./ottla-data" {
+		t.Errorf("a shell's variables moved the data to %s", c.DataDir)
 	}
 }

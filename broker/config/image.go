@@ -119,8 +119,17 @@ func (m *image) supplyListeners() {
 		m.supplyDefault("listeners", "PLAINTEXT://:9092")
 	case m.Dialect != Debezium && strings.HasPrefix(advertised.Origin, plainPrefix):
 		endpoints, _ := parseEndpoints(advertised.Value) // the loader reports a mistake
-		for i := range endpoints {
+		for i, e := range endpoints {
 			endpoints[i].host = "0.0.0.0"
+			if m.Dialect != "" {
+				continue
+			}
+			// A variable that strays into a shell must not open the broker to the network.
+			if endpoints[i].host = "localhost"; net.ParseIP(e.host).IsLoopback() {
+				endpoints[i].host = e.host
+			} else if e.host != "localhost" {
+				m.warnings = append(m.warnings, advertised.Origin+": "+e.name+" is bound on localhost only; set KAFKA_LISTENERS to let other machines in")
+			}
 		}
 		if len(endpoints) > 0 {
 			m.supply("listeners", formatEndpoints(endpoints), "derived from "+advertised.Origin)
@@ -152,14 +161,24 @@ func (m *image) supplyDataDir() {
 		return
 	}
 	host, _ := os.Hostname()
-	dir := map[Dialect]string{
+	dirs := map[Dialect]string{
 		Confluent:    "/var/lib/kafka/data",
 		Bitnami:      "/bitnami/kafka/data",
 		Wurstmeister: "/kafka/kafka-logs-" + cmp.Or(m.variables["HOSTNAME"], host),
 		Debezium:     "/kafka/data/" + cmp.Or(m.value("node.id"), m.value("broker.id"), "1"),
-	}[m.Dialect]
-	if m.InImage && !m.isOnVolume(dir) {
-		dir = imageDataDir
+	}
+	dir, own := dirs[m.Dialect], brokerDefinitions["log.dir"].def
+	if m.InImage {
+		// The dialect may be a guess, which one more variable changes. The volume stays where it is.
+		choices := []string{dir, dirs[Confluent], dirs[Bitnami]}
+		dir, own = imageDataDir, m.path(imageDataDir)
+		if i := slices.IndexFunc(choices, m.isOnVolume); i >= 0 {
+			dir = choices[i]
+		}
+	}
+	_, used := StoredID(m.path(dir))
+	if _, ownUsed := StoredID(own); ownUsed && !used {
+		m.supply("log.dirs", own, "the data that is there")
 	}
 	m.supplyDefault("log.dirs", m.path(dir))
 }
@@ -184,7 +203,7 @@ func (m *image) supplyID() {
 		return
 	}
 	dir, _, _ := strings.Cut(cmp.Or(m.value("log.dirs"), m.value("log.dir"), brokerDefinitions["log.dir"].def), ",")
-	switch stored, ok := storedID(strings.TrimSpace(dir)); {
+	switch stored, ok := StoredID(strings.TrimSpace(dir)); {
 	case ok:
 		m.supply("node.id", strconv.Itoa(stored), "the data directory")
 	case inCluster && !strings.Contains(m.value("process.roles"), "controller"):
@@ -208,8 +227,8 @@ func (m *image) addresses() string {
 // probe is for reading the settings so far. Its mistakes are found again later.
 func (m *image) probe() *loader { return newLoader(slices.Collect(maps.Values(m.given))) }
 
-// storedID is that of a data directory's node, or of the first of those that Split put in it.
-func storedID(dir string) (id int, found bool) {
+// StoredID is that of a data directory's node, or of the first of those that Split put in it.
+func StoredID(dir string) (id int, found bool) {
 	entries, _ := os.ReadDir(dir) // the broker reports a directory that it cannot read
 	folders := []string{"."}
 	for _, entry := range entries {
