@@ -72,6 +72,23 @@ func (p *project) mount(item *yamledit.Value) (source, target string) {
 	return source, path.Clean("/" + target)
 }
 
+// mountsSettings tells whether a broker may have settings that its variables do not show.
+func (p *project) mountsSettings(b *service) bool {
+	return slices.ContainsFunc(slices.Concat(items(b.Get("volumes")), items(b.Get("configs"))), func(item *yamledit.Value) bool {
+		_, target := p.mount(item)
+		return path.Base(target) == "server.properties" || path.Base(target) == "config"
+	})
+}
+
+// noteBrokersLeft names those of a cluster's brokers that stay on Kafka.
+func (p *project) noteBrokersLeft(c *cluster) {
+	for _, s := range p.services {
+		if s.staysOnKafka && p.mentions(s, c.ensemble) {
+			p.note(s, "shared a ZooKeeper with %s, and is now a separate cluster; give it a stock image before you migrate, to keep them one", strings.Join(names(c.brokers), ", "))
+		}
+	}
+}
+
 // dropOldData unmounts Kafka's data. A host folder above the data may hold settings too, and stays.
 func (p *project) dropOldData(b *service) {
 	dirs := slices.Concat(imageDataDirs[b.dialect], strings.Split(cmp.Or(b.setting("log.dirs"), b.setting("log.dir")), ","))
@@ -131,6 +148,8 @@ func (p *project) noteBroker(c *cluster, b *service) {
 			p.note(b, "mounts the Docker socket, which Ottla never asks for a mapped port; give fixed ports, and remove the mount")
 		case path.Base(target) == "server.properties":
 			p.note(b, "mounts %s, which was not read; run `ottla check` on it", target)
+		case path.Base(target) == "config":
+			p.note(b, "mounts %s, which was not read; run `ottla check` on a server.properties in it", target)
 		case path.Ext(target) == ".jar", strings.Contains(target, "initdb.d"):
 			p.note(b, "mounts %s, which Ottla does not load", target)
 		}

@@ -62,7 +62,8 @@ func (p *project) connect(c *cluster) {
 
 func (p *project) giveIDs(c *cluster) {
 	for _, b := range c.brokers {
-		if b.id() != "" || c.isKRaft {
+		// A variable would outrank the id in a mounted file, and one broker can do without.
+		if b.id() != "" || c.isKRaft || len(c.brokers) == 1 && p.mountsSettings(b) {
 			continue
 		}
 		first := firstBrokerID

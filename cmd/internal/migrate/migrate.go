@@ -85,6 +85,7 @@ func (p *project) change(clusters []*cluster) {
 	}
 	for _, c := range clusters {
 		c.zooKeeperUsers = p.usersOf(c.ensemble)
+		p.noteBrokersLeft(c)
 	}
 	for _, c := range clusters {
 		p.connect(c)
@@ -107,6 +108,10 @@ func (p *project) checkSupported(clusters []*cluster) error {
 				mistakes = append(mistakes, fmt.Errorf("%s: has the broker id %s, as %s does; give each its own", b.name, id, ids[id]))
 			}
 			ids[b.id()] = b.name
+			if len(c.meeting) == 0 && !c.isKRaft && len(clusters) > 1 && p.mountsSettings(b) {
+				mistakes = append(mistakes, fmt.Errorf("%s: has its settings in a mounted file, so its cluster is unknown; repeat its id, and zookeeper.connect or its voters, as variables such as %s",
+					b.name, b.environment().Dialect.Variable("zookeeper.connect")))
+			}
 		}
 		for _, s := range p.services {
 			base := cmp.Or(s.Get("extends", "service").Scalar(), s.Get("extends").Scalar())

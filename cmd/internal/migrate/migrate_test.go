@@ -152,6 +152,7 @@ func TestDecisions(t *testing.T) {
 		{"the host's network", keeper + broker("a", "network_mode: host, ", "") + broker("b", "network_mode: host, ", ""),
 			"a environment KAFKA_CONTROLLER_QUORUM_VOTERS", "901@localhost:2181"},
 		{"an id of -1", keeper + broker("a", "", "', KAFKA_BROKER_ID: '-1"), "a environment KAFKA_BROKER_ID", "1001"},
+		{"a mounted file keeps its id", keeper + broker("a", "volumes: ['./a:/opt/kafka/config/server.properties'], ", ""), "a environment KAFKA_BROKER_ID", ""},
 		{"a check that needs curl", keeper + broker("a", "healthcheck: {test: curl localhost}, ", ""), "a healthcheck test", "CMD ottla-healthcheck"},
 		{"a job's words", one + "job: {command: [kafka-topics.sh, --zookeeper, zk, --list]}", "job command", "kafka-topics.sh --bootstrap-server a:9092 --list"},
 		{"a job that a broker waits for", keeper + broker("a", "depends_on: [job], ", "") + "job: {command: kafka-configs --zookeeper zk}", "job depends_on", ""},
@@ -180,6 +181,19 @@ func TestRefusals(t *testing.T) {
 		if _, err := Migrate(text, Options{Dir: t.TempDir()}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestNoClusterFallsApartUnsaid(t *testing.T) {
+	const mounted = "{image: bitnami/kafka, volumes: ['./config:/bitnami/kafka/config']}"
+	_, err := Migrate("services: {a: "+mounted+", b: "+mounted+"}", Options{Dir: t.TempDir()})
+	if err == nil || !strings.Contains(err.Error(), "b: has its settings in a mounted file") {
+		t.Errorf("brokers with mounted settings: %v", err)
+	}
+	const broker = "image: bitnami/kafka, environment: [KAFKA_CFG_ZOOKEEPER_CONNECT=zk]"
+	result := must(Migrate("services: {zk: {image: zookeeper}, a: {"+broker+"}, b: {build: ., "+broker+"}}", Options{Dir: t.TempDir()}))
+	if !strings.Contains(strings.Join(result.Notes, "\n"), "b: shared a ZooKeeper with a, and is now a separate cluster") {
+		t.Errorf("a broker that is built: %q", result.Notes)
 	}
 }
 

@@ -33,6 +33,7 @@ type service struct {
 
 	mended       bool // it found brokers through ZooKeeper, and does no longer
 	isController bool // it was a ZooKeeper
+	staysOnKafka bool // it is a broker on an image of the user's own
 }
 
 type variable struct {
@@ -110,7 +111,8 @@ func (p *project) classify(s *service) {
 		if command == "" || startsBroker.MatchString(command) || s.advertises() && (s.Get("ports") != nil || isScript.MatchString(command)) {
 			s.role = broker
 		}
-	case s.advertises():
+	case s.advertises(), kafka != nil && command == "":
+		s.staysOnKafka = true
 		p.note(s, "looks like a broker, but its image is none that Ottla knows, so it stays on Kafka")
 	}
 }

@@ -66,6 +66,9 @@ func (d *document) add(parent *node, key string, v *Value) string {
 		if strings.TrimSpace(d.before(last.start)) == "" {
 			separator = "," + newLine
 		}
+		if strings.HasSuffix(d.text[:last.value.end], ":") && last.value.kind == Null { // Compose reads "key:," as the key "key:"
+			separator = " null" + separator
+		}
 		text := flowText(v)
 		if parent.kind == List && v.Kind == String {
 			text = d.quotedLike(last.value, v, true)

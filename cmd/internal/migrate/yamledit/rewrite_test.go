@@ -22,6 +22,7 @@ func TestRewrite(t *testing.T) {
 		{"the last line has no ending", "a: 1\nb: 2", "{a: 1}", "a: 1"},
 		{"the first key of a list's item", "l:\n  - a: 1\n    b: 2\n", "{l: [{b: 2}]}", "l:\n  - b: 2\n"},
 		{"flow style", "a: {k: [x, z], l: 1, m: []}\n", "{a: {k: [z], m: [p], o: 'q,r'}}", "a: {k: [z], m: [p], o: \"q,r\"}\n"},
+		{"flow style after an empty value", "a: {k: }\n", "{a: {k: null, l: 1}}", "a: {k: null, l: 1 }\n"},
 		{"flow style on lines", "a: [\n  k=1, # 1\n  l=2 # 2\n]\n", "{a: [l=2]}", "a: [\n  l=2 # 2\n]\n"},
 		{"a block scalar is not reflowed", "a: >-\n  one two\n  three\nb: 1\n", "{a: one 2 three, b: 1}", "a: >-\n  one 2\n  three\nb: 1\n"},
 		{"a plain scalar on two lines", "a: one\n  two\nb: !!str 1\n", "{a: x, b: !!str 1}", "a: x\nb: !!str 1\n"},
