@@ -187,6 +187,7 @@ func TestFolderNamesIdentifyPartitions(t *testing.T) {
 func TestOpenRefusals(t *testing.T) {
 	for want, prepare := range map[string]func(vfs.FS){
 		"written by Apache Kafka":         func(fs vfs.FS) { _, _ = fs.Create("meta.properties") },
+		"with `ottla import`":             func(fs vfs.FS) { _, _ = fs.Create("bootstrap.checkpoint") },
 		"locked by another process":       func(fs vfs.FS) { _, _ = fs.Lock(lockName) },
 		"ottla.json is missing":           func(fs vfs.FS) { _ = fs.Mkdir(testFolder) },
 		"cannot read /faultfs/checkpoint": func(fs vfs.FS) { _, _ = fs.Create(checkpointName) },

@@ -51,6 +51,8 @@ func checkLayout(cfg *config.Config, brokers int) error {
 	}
 	if holdsNode(".") {
 		stored = 1
+	} else if first, found := config.StoredID(cfg.DataDir); found && (stored == 0 || holdsNode(config.MemberFolder(cfg.NodeID-1))) {
+		return fmt.Errorf("the data directory %s is that of several brokers from node.id=%d on; set that and --brokers, or choose another with --data-dir", cfg.DataDir, first)
 	}
 	if stored > brokers || holdsNode(".") != (brokers == 1) && stored > 0 {
 		return fmt.Errorf("the data directory %s is that of --brokers %d; use that, or choose another with --data-dir", cfg.DataDir, stored)

@@ -81,6 +81,11 @@ func (s *source) survey(ctx context.Context, skip []string) (*survey, error) {
 			}
 		}
 	}
+	for _, name := range skip {
+		if !slices.ContainsFunc(resp.Topics, func(t kmsg.MetadataResponseTopic) bool { return t.Topic != nil && *t.Topic == name }) {
+			v.notes = append(v.notes, fmt.Sprintf("The source has no topic %q to skip.", name))
+		}
+	}
 	slices.SortFunc(v.topics, func(a, b *topic) int { return cmp.Compare(a.name, b.name) })
 	// In this order, no committed offset lies beyond the end that is copied.
 	if err := s.listGroups(ctx, v); err != nil {

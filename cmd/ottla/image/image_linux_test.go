@@ -41,6 +41,7 @@ func TestImage(t *testing.T) {
 		"failed hooks":          testFailedHooks,
 		"Bitnami init scripts":  testInitScripts,
 		"mounted file":          testMountedFile,
+		"import":                testImport,
 		"kafka-storage":         testStorage,
 		"ZooKeeper stand-in":    testZooKeeperStandIn,
 		"Testcontainers' SCRAM": testFormatWithSCRAM,
@@ -175,6 +176,16 @@ func testMountedFile(c *container) {
 	c.setenv("KAFKA_BROKER_RACK=variable")
 	c.start("exec start-kafka.sh").awaitLog(kraftReady)
 	c.succeeds(listBrokers, `id: 5 rack: variable`)
+}
+
+// An import must fill the directory that the broker will open.
+func testImport(c *container) {
+	c.write("/opt/kafka/config/server.properties", "node.id=5\nlog.dirs={root}/copy\n")
+	c.write("/client.properties", "")
+	source := c.start("exec ottla serve --listen {host}:{port1} --data-dir {root}/source")
+	source.awaitLog("Ottla is ready")
+	c.succeeds("ottla-entrypoint import --from {host}:{port1} --command-config {root}/client.properties", `(?s)into {root}/copy,.*node.id=5`)
+	source.stop()
 }
 
 func testStorage(c *container) {
