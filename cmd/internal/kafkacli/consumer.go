@@ -138,7 +138,7 @@ func (c *consumer) groupOptions(p properties) []kgo.Opt {
 	if c.commits = p.enabled("enable.auto.commit", p["group.id"] != ""); !c.commits {
 		return append(options, kgo.DisableAutoCommit())
 	}
-	return append(options, kgo.AutoCommitMarks(), kgo.AdjustFetchOffsetsFn(c.fixStarts),
+	return append(options, kgo.AutoCommitMarks(), kgo.BlockRebalanceOnPoll(), kgo.AdjustFetchOffsetsFn(c.fixStarts),
 		kgo.OnPartitionsRevoked(func(context.Context, *kgo.Client, map[string][]int32) { c.commit() }),
 		kgo.OnPartitionsLost(func(context.Context, *kgo.Client, map[string][]int32) { c.takeStarts() }))
 }
@@ -212,6 +212,7 @@ func (c *consumer) poll(ctx context.Context, bootstrap string, limit int) ([]*kg
 		}
 	}
 	for ctx.Err() == nil {
+		c.client.AllowRebalance() // what the last poll gave is printed and marked
 		fetches := c.client.PollRecords(ctx, limit)
 		if records := fetches.Records(); len(records) > 0 {
 			return records, nil
@@ -229,6 +230,7 @@ func (c *consumer) poll(ctx context.Context, bootstrap string, limit int) ([]*kg
 
 func (c *consumer) consume(ctx context.Context, f *formatter, bootstrap string) error {
 	const batch = 500
+	defer c.client.AllowRebalance()
 	out, wanted := bufio.NewWriter(c.out), c.number("max-messages", -1)
 	if wanted == -1 {
 		wanted = math.MaxInt64
@@ -237,7 +239,7 @@ func (c *consumer) consume(ctx context.Context, f *formatter, bootstrap string) 
 		records, err := c.poll(ctx, bootstrap, int(min(batch, wanted-c.printed)))
 		switch {
 		case ctx.Err() != nil:
-			return nil //nolint:nilerr // an interrupt is the usual way to end
+			return nil // an interrupt is the usual way to end
 		case errors.Is(err, context.DeadlineExceeded):
 			c.logf("ERROR Error processing message, terminating consumer process: \n%sTimeoutException\n", kafkaErrors)
 			return nil
@@ -248,7 +250,7 @@ func (c *consumer) consume(ctx context.Context, f *formatter, bootstrap string) 
 		records, err = c.write(out, f, records)
 		if out.Flush() != nil {
 			c.logf("Unable to write to standard out, closing consumer.\n")
-			return nil //nolint:nilerr // the reader has had enough, as head does
+			return nil // the reader has had enough, as head does
 		}
 		if c.mark(records); err != nil {
 			return err
