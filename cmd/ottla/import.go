@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -64,6 +65,8 @@ func runImport(cmd *cobra.Command, options importer.Options) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process
+	// Little is live, and each fetch is a new buffer, so the collector would otherwise run every few of them.
+	debug.SetGCPercent(400)
 	// Recovery warns of the unfinished write that an interrupted import leaves, which is nobody's concern.
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError}))
 	options.Host = broker.Options{Logger: logger, OpenStores: boltstore.Open}

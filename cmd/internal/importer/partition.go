@@ -152,7 +152,7 @@ func (c *partitionCopy) transfer(ctx context.Context) error {
 		if offsets, _ := log.Offsets(); offsets.End == 0 && c.start > 0 {
 			return log.Reset(c.start, anyEpoch)
 		}
-		return errors.Join(log.DeleteBefore(c.start), log.Sync())
+		return log.DeleteBefore(c.start) // the last sync runs beside the verification, and conclude waits for it
 	})
 }
 
