@@ -18,6 +18,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/peer"
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/broker/internal/sharestate"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/controller/quorum"
@@ -53,6 +54,7 @@ type Broker struct {
 	life        controller.Life
 	groups      *group.Coordinator
 	replicas    *replica.Set
+	shareStore  *sharestate.Store
 
 	transactions api.Transactions
 	authorizer   *auth.Authorizer
@@ -157,6 +159,7 @@ func (b *Broker) onClose(closer func()) {
 
 func (b *Broker) startReplicas(context.Context) (err error) {
 	cfg := b.config
+	b.openShareState()
 	b.groups = group.New(group.Config{
 		MinSessionTimeout:             cfg.GroupMinSessionTimeout,
 		MaxSessionTimeout:             cfg.GroupMaxSessionTimeout,

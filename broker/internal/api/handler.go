@@ -18,6 +18,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/quota"
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/broker/internal/sharestate"
 	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
@@ -38,6 +39,8 @@ type Handler struct {
 	coordinators *txn.Brokers
 	producerIDs  *txn.ProducerIDs
 
+	shareStore *sharestate.Store
+
 	sessions         fetchSessions
 	creationFailures rate.Sometimes
 }
@@ -52,10 +55,10 @@ type Transactions struct {
 
 // NewHandler returns the handler of a registered broker.
 func NewHandler(cfg *config.Config, ctrl *controller.Controller, replicas *replica.Set, groups *group.Coordinator,
-	transactions Transactions, authorizer *auth.Authorizer, logger *slog.Logger,
+	transactions Transactions, shareStore *sharestate.Store, authorizer *auth.Authorizer, logger *slog.Logger,
 ) *Handler {
 	return &Handler{
-		config: cfg, controller: ctrl, replicas: replicas, groups: groups, logger: logger,
+		config: cfg, controller: ctrl, replicas: replicas, groups: groups, shareStore: shareStore, logger: logger,
 		authorizer: authorizer, meters: quota.NewMeters(cfg.Limits.QuotaWindows, cfg.Limits.QuotaWindow),
 		transactions: transactions.Coordinator, markers: transactions.Markers,
 		coordinators: transactions.Coordinators, producerIDs: transactions.ProducerIDs,
