@@ -16,10 +16,15 @@ import (
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/session"
 	"github.com/ottla/ottla/testing/kafkatest"
+	"github.com/ottla/ottla/testing/reference"
 )
 
 func TestSomebodysOwnBrokerIsLeftAsItWas(t *testing.T) {
-	address := kafkatest.Start(t, kafkatest.Topic("theirs", 2), kafkatest.Setting("log.cleaner.backoff.ms", "10")).Addr()
+	options := []kafkatest.Option{kafkatest.Topic("theirs", 2), kafkatest.Setting("log.cleaner.backoff.ms", "10")}
+	for key, value := range reference.GroupSettings() {
+		options = append(options, kafkatest.Setting(key, value))
+	}
+	address := kafkatest.Start(t, options...).Addr()
 	suite := Suite{Scenarios: scenarios.All(), FranzTests: true, Progress: func(string) {}}
 	report, err := suite.Run(t.Context(), External("no-port, "+address))
 	if err != nil || report.Count(Failed) > 0 {

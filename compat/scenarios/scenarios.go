@@ -18,6 +18,7 @@ import (
 
 	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/session"
+	"github.com/ottla/ottla/testing/reference"
 )
 
 // A Scenario gives the same transcript on every run, on a cluster of any size.
@@ -52,12 +53,11 @@ func All() []Scenario {
 
 // ReferenceSettings are the ones that transcripts are recorded with, beside Kafka's defaults.
 func ReferenceSettings() map[string]string {
-	return map[string]string{
-		"group.initial.rebalance.delay.ms": "0",
-		"log.cleaner.backoff.ms":           "100",
-		// The check removes empty groups, at a moment that no script can foresee.
-		"offsets.retention.check.interval.ms": "86400000",
-	}
+	settings := reference.GroupSettings()
+	settings["log.cleaner.backoff.ms"] = "100"
+	// The check removes empty groups, at a moment that no script can foresee.
+	settings["offsets.retention.check.interval.ms"] = "86400000"
+	return settings
 }
 
 // A Broker says whose answers are expected where the two differ on purpose.

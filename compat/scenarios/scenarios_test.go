@@ -9,11 +9,18 @@ import (
 
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/testing/kafkatest"
+	"github.com/ottla/ottla/testing/reference"
 )
 
 func TestOttlaAnswersAsKafkaDid(t *testing.T) {
-	address := kafkatest.Start(t, kafkatest.Setting("ottla.fsync", "true"), kafkatest.Setting("log.cleaner.backoff.ms", "10"),
-		kafkatest.Setting("transaction.abort.timed.out.transaction.cleanup.interval.ms", "10")).Addr()
+	options := []kafkatest.Option{
+		kafkatest.Setting("ottla.fsync", "true"), kafkatest.Setting("log.cleaner.backoff.ms", "10"),
+		kafkatest.Setting("transaction.abort.timed.out.transaction.cleanup.interval.ms", "10"),
+	}
+	for key, value := range reference.GroupSettings() {
+		options = append(options, kafkatest.Setting(key, value))
+	}
+	address := kafkatest.Start(t, options...).Addr()
 	twin := startTwin(t)
 	for _, sc := range All() {
 		t.Run(sc.Name, func(t *testing.T) {

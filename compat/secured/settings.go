@@ -2,12 +2,14 @@ package secured
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/testing/reference"
 )
 
 // settings lacks only "listeners".
@@ -24,8 +26,8 @@ func (k *keys) settings() map[string]string {
 		"sasl.enabled.mechanisms":                        strings.Join(Mechanisms(), ","),
 		"listener.name.reauth.connections.max.reauth.ms": strconv.Itoa(ReauthMs),
 		"connection.failed.authentication.delay.ms":      "0",
-		"group.initial.rebalance.delay.ms":               "0",
 	}
+	maps.Copy(settings, reference.GroupSettings())
 	for _, l := range Listeners() {
 		protocols = append(protocols, string(l)+":"+l.Protocol())
 		for _, mechanism := range Mechanisms() {

@@ -75,18 +75,27 @@ func (s *Session) Until(what string, done func() bool) {
 
 // route sends a request about a group to its coordinator, and any other home.
 func (s *Session) route(req kmsg.Request) int32 {
-	if _, ok := req.(kmsg.GroupCoordinatorRequest); !ok {
+	switch req := req.(type) {
+	case *kmsg.DescribeShareGroupOffsetsRequest:
+		if len(req.Groups) > 0 {
+			return s.Coordinator(req.Groups[0].GroupID)
+		}
+	case *kmsg.OffsetFetchRequest:
+		if len(req.Groups) > 0 {
+			return s.Coordinator(req.Groups[0].Group)
+		}
+	case kmsg.GroupCoordinatorRequest, *kmsg.ConsumerGroupDescribeRequest:
+	default:
 		return s.home
 	}
-	if fetch, ok := req.(*kmsg.OffsetFetchRequest); ok && len(fetch.Groups) > 0 {
-		return s.Coordinator(fetch.Groups[0].Group)
-	}
 	fields := reflect.ValueOf(req).Elem()
-	if group := fields.FieldByName("Group"); group.IsValid() {
-		return s.Coordinator(group.String())
-	}
-	if groups := fields.FieldByName("Groups"); groups.IsValid() && groups.Len() > 0 {
-		return s.Coordinator(groups.Index(0).String())
+	for _, name := range []string{"Group", "GroupID", "Groups", "GroupIDs"} {
+		switch field := fields.FieldByName(name); {
+		case field.Kind() == reflect.String:
+			return s.Coordinator(field.String())
+		case field.Kind() == reflect.Slice && field.Len() > 0:
+			return s.Coordinator(field.Index(0).String())
+		}
 	}
 	return s.home
 }
@@ -190,6 +199,7 @@ func (s *Session) cleanUp() {
 	for group := range s.groups {
 		err = errors.Join(err, try(func() { s.removeGroup(group) }))
 	}
+	err = errors.Join(err, try(s.removeGroupConfigs))
 	for id := range s.fetchSessions { // a broker has room for only so many
 		req := kmsg.NewPtrFetchRequest()
 		req.Version, req.SessionID, req.SessionEpoch = 7, id, -1
@@ -219,6 +229,7 @@ func (s *Session) removeGroup(group string) {
 	remove.Groups = []string{group}
 	var code int16
 	s.Until("the group "+group+" to be empty", func() bool {
+		s.evictByHeartbeat(group)
 		s.evict(group)
 		code = s.Ask(remove).(*kmsg.DeleteGroupsResponse).Groups[0].ErrorCode
 		return code != kerr.NonEmptyGroup.Code

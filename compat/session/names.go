@@ -38,6 +38,7 @@ func (s *Session) learn(req kmsg.Request, response kmsg.Response) {
 			s.names.of("id of "+short, id)
 		}
 	}
+	s.learnGroups(req, response)
 	switch resp := response.(type) {
 	case *kmsg.MetadataResponse:
 		for _, t := range resp.Topics {
@@ -65,6 +66,9 @@ func (s *Session) learn(req kmsg.Request, response kmsg.Response) {
 var memberSuffix = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 func (s *Session) normalise(text string) string {
+	if name := s.names.known[text]; name != "" {
+		return name
+	}
 	text = strings.NewReplacer(s.prefix, "~", s.names.cluster, "<cluster>").Replace(text)
 	return memberSuffix.ReplaceAllStringFunc(text, func(id string) string { return s.names.of("member", id) })
 }

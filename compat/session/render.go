@@ -41,7 +41,20 @@ var unordered = []string{
 	"DescribeUserSCRAMCredentialsResponseResult", "DescribeUserSCRAMCredentialsResponseResultCredentialInfo", "AlterUserSCRAMCredentialsResponseResult",
 	"DescribeClientQuotasResponseEntry", "DescribeClientQuotasResponseEntryEntity", "DescribeClientQuotasResponseEntryValue",
 	"AlterClientQuotasResponseEntry", "AlterClientQuotasResponseEntryEntity",
+	"ConsumerGroupHeartbeatResponseAssignmentTopic", "ConsumerGroupDescribeResponseGroupMember", "AssignmentTopicPartition",
+	"ShareGroupHeartbeatResponseAssignmentTopicPartition", "ShareGroupDescribeResponseGroupMember", "ShareGroupDescribeResponseGroupMemberAssignmentTopicPartition",
+	"ShareFetchResponseTopic", "ShareFetchResponseTopicPartition", "ShareAcknowledgeResponseTopic", "ShareAcknowledgeResponseTopicPartition",
+	"DescribeShareGroupOffsetsResponseGroupTopic", "DescribeShareGroupOffsetsResponseGroupTopicPartition",
+	"AlterShareGroupOffsetsResponseTopic", "AlterShareGroupOffsetsResponseTopicPartition", "DeleteShareGroupOffsetsResponseTopic",
+	"InitializeShareGroupStateResponseTopic", "InitializeShareGroupStateResponseTopicPartition",
+	"ReadShareGroupStateResponseTopic", "ReadShareGroupStateResponseTopicPartition",
+	"WriteShareGroupStateResponseTopic", "WriteShareGroupStateResponseTopicPartition",
+	"DeleteShareGroupStateResponseTopic", "DeleteShareGroupStateResponseTopicPartition",
+	"ReadShareGroupStateSummaryResponseTopic", "ReadShareGroupStateSummaryResponseTopicPartition",
 }
+
+// unorderedFields names the lists of plain values that are sets.
+var unorderedFields = []string{"SupportedMechanisms", "SubscribedTopics", "SubscribedTopicNames"}
 
 // nodeFields hold broker ids.
 var nodeFields = []string{"NodeID", "ControllerID", "Leader", "LeaderID", "Replicas", "ISR", "OfflineReplicas"}
@@ -85,6 +98,9 @@ func (s *Session) sortAllOffsets(req *kmsg.OffsetFetchRequest, resp *kmsg.Offset
 }
 
 func (s *Session) renderStruct(v reflect.Value) string {
+	if strings.Contains(v.Type().Name(), "AssignmentTopic") { // whose partitions are a set
+		slices.Sort(v.FieldByName("Partitions").Interface().([]int32))
+	}
 	defaults := reflect.New(v.Type())
 	defaults.MethodByName("Default").Call(nil)
 	var fields []string
@@ -100,7 +116,7 @@ func (s *Session) renderStruct(v reflect.Value) string {
 			if tags := field.Interface().(kmsg.Tags); tags.Len() > 0 {
 				fields = append(fields, fmt.Sprintf("UnknownTags:%d", tags.Len()))
 			}
-		case name == "RecordBatches":
+		case name == "RecordBatches" || name == "Records" && field.Type() == reflect.TypeFor[[]byte]():
 			fields = append(fields, "Records:"+s.renderRecords(field.Bytes()))
 		case alwaysShown(name) || !reflect.DeepEqual(field.Interface(), defaults.Elem().Field(i).Interface()):
 			if text := s.renderField(name, field); text != "" {
@@ -202,7 +218,7 @@ func (s *Session) renderList(name string, v reflect.Value) string {
 	if len(items) == 0 && v.Len() > 0 {
 		return ""
 	}
-	if slices.Contains(unordered, v.Type().Elem().Name()) || name == "SupportedMechanisms" {
+	if slices.Contains(unordered, v.Type().Elem().Name()) || slices.Contains(unorderedFields, name) {
 		slices.Sort(items)
 	}
 	if name == "Brokers" && len(items) == len(s.brokers) { // the same entry for each broker of the cluster

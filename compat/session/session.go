@@ -51,6 +51,9 @@ type Session struct {
 	topics, groups map[string]bool
 	fetchSessions  map[int32]bool
 	offeredIDs     map[string][]string // by group: member ids that may be unused, which no listing shows
+
+	consumerGroups, shareGroups map[string]bool     // those that were sent such a heartbeat
+	groupConfigs                map[string][]string // by group: the settings that it was given
 }
 
 // abort carries the error that ends a script.
@@ -63,6 +66,7 @@ func Run(ctx context.Context, bootstrap string, script func(*Session)) (transcri
 		ctx: ctx, prefix: NewPrefix(), brokers: map[int32]string{}, coordinators: map[string]int32{},
 		idle: map[int32][]*wire.Conn{}, topics: map[string]bool{}, groups: map[string]bool{}, fetchSessions: map[int32]bool{},
 		offeredIDs: map[string][]string{}, listeners: map[string]string{},
+		consumerGroups: map[string]bool{}, shareGroups: map[string]bool{}, groupConfigs: map[string][]string{},
 	}
 	defer s.hangUp()
 	if err := try(func() { s.discover(bootstrap) }); err != nil {

@@ -1,0 +1,131 @@
+package session
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// leaveEpoch is the member epoch of a heartbeat that leaves its group.
+const leaveEpoch = -1
+
+// ConfigureGroup gives a group settings, each "name=value", and returns once they hold.
+func (s *Session) ConfigureGroup(group string, configs ...string) {
+	// Kafka describes a setting a moment before it applies it, but applies changes in order.
+	for _, name := range []string{group, s.prefix + "barrier"} {
+		alter, describe := kmsg.NewIncrementalAlterConfigsRequestResource(), kmsg.NewDescribeConfigsRequestResource()
+		alter.ResourceType, alter.ResourceName = kmsg.ConfigResourceTypeGroupConfig, name
+		describe.ResourceType, describe.ResourceName = alter.ResourceType, name
+		for _, config := range configs {
+			key, value, _ := strings.Cut(config, "=")
+			alter.Configs = append(alter.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: key, Value: &value})
+			describe.ConfigNames = append(describe.ConfigNames, key)
+		}
+		s.alterGroupConfigs(alter)
+		req := &kmsg.DescribeConfigsRequest{Version: 1, Resources: []kmsg.DescribeConfigsRequestResource{describe}}
+		for _, node := range s.Nodes() {
+			s.Until("a group's settings", func() bool {
+				shown := s.AskNode(node, req).(*kmsg.DescribeConfigsResponse).Resources[0].Configs
+				return len(shown) == len(configs) && !slices.ContainsFunc(shown, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
+					return c.Source != kmsg.ConfigSourceGroupConfig || !slices.Contains(configs, c.Name+"="+*c.Value)
+				})
+			})
+		}
+	}
+}
+
+func (s *Session) alterGroupConfigs(resource kmsg.IncrementalAlterConfigsRequestResource) {
+	req := &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{resource}}
+	s.Check(kerr.ErrorForCode(s.Ask(req).(*kmsg.IncrementalAlterConfigsResponse).Resources[0].ErrorCode))
+}
+
+// AwaitShareState waits until every broker knows the share coordinator, whose
+// topic the first question makes.
+func (s *Session) AwaitShareState() {
+	find := kmsg.NewPtrFindCoordinatorRequest()
+	find.Version, find.CoordinatorType, find.CoordinatorKeys = 6, 2, []string{s.prefix + ":AAAAAAAAAAAAAAAAAAAAAQ:0"}
+	for _, node := range s.Nodes() {
+		s.Until("a share coordinator", func() bool {
+			return s.AskNode(node, find).(*kmsg.FindCoordinatorResponse).Coordinators[0].ErrorCode == 0
+		})
+	}
+}
+
+// JoinShareGroup joins a member, and returns its epoch once it has partitions, and
+// each topic is assigned to some member. Only then has the group state for them.
+func (s *Session) JoinShareGroup(group, member string, topics ...string) (epoch int32) {
+	s.AwaitShareState()
+	beat := &kmsg.ShareGroupHeartbeatRequest{Version: 1, GroupID: group, MemberID: member, SubscribedTopicNames: topics}
+	describe := &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{group}}
+	s.Until("a share member's assignment", func() bool {
+		resp := s.Ask(beat).(*kmsg.ShareGroupHeartbeatResponse)
+		s.Check(kerr.ErrorForCode(resp.ErrorCode))
+		beat.MemberEpoch, beat.SubscribedTopicNames = resp.MemberEpoch, nil
+		missing, assigned := slices.Clone(topics), false
+		for _, m := range s.Ask(describe).(*kmsg.ShareGroupDescribeResponse).Groups[0].Members {
+			for _, t := range m.Assignment.TopicPartitions {
+				missing = slices.DeleteFunc(missing, func(topic string) bool { return topic == t.Topic })
+				assigned = assigned || m.MemberID == member
+			}
+		}
+		return assigned && len(missing) == 0
+	})
+	return beat.MemberEpoch
+}
+
+// learnGroups notes what clean-up must undo. It sends the newer APIs only to a
+// broker that has answered them.
+func (s *Session) learnGroups(request kmsg.Request, response kmsg.Response) {
+	switch req := request.(type) {
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		s.consumerGroups[req.Group] = true
+		if id := response.(*kmsg.ConsumerGroupHeartbeatResponse).MemberID; id != nil && req.MemberID == "" {
+			s.names.of("member", *id)
+		}
+	case *kmsg.ShareGroupHeartbeatRequest:
+		s.shareGroups[req.GroupID] = true
+	case *kmsg.IncrementalAlterConfigsRequest:
+		for _, answer := range response.(*kmsg.IncrementalAlterConfigsResponse).Resources {
+			for _, r := range req.Resources {
+				if r.ResourceType != kmsg.ConfigResourceTypeGroupConfig || r.ResourceName != answer.ResourceName || answer.ErrorCode != 0 || !s.Owns(r.ResourceName) {
+					continue
+				}
+				for _, c := range r.Configs {
+					s.groupConfigs[r.ResourceName] = append(s.groupConfigs[r.ResourceName], c.Name)
+				}
+			}
+		}
+	}
+}
+
+// evictByHeartbeat empties a consumer or share group.
+func (s *Session) evictByHeartbeat(group string) {
+	if s.consumerGroups[group] {
+		describe := &kmsg.ConsumerGroupDescribeRequest{Groups: []string{group}}
+		for _, m := range s.Ask(describe).(*kmsg.ConsumerGroupDescribeResponse).Groups[0].Members {
+			leave := kmsg.NewPtrConsumerGroupHeartbeatRequest()
+			leave.Group, leave.MemberID, leave.MemberEpoch = group, m.MemberID, leaveEpoch
+			s.Ask(leave)
+		}
+	}
+	if s.shareGroups[group] {
+		describe := &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{group}}
+		for _, m := range s.Ask(describe).(*kmsg.ShareGroupDescribeResponse).Groups[0].Members {
+			s.Ask(&kmsg.ShareGroupHeartbeatRequest{Version: 1, GroupID: group, MemberID: m.MemberID, MemberEpoch: leaveEpoch})
+		}
+	}
+}
+
+// removeGroupConfigs is needed because a group's settings outlive it.
+func (s *Session) removeGroupConfigs() {
+	for group, keys := range maps.Clone(s.groupConfigs) {
+		r := kmsg.IncrementalAlterConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: group}
+		for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+			r.Configs = append(r.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: key, Op: kmsg.IncrementalAlterConfigOpDelete})
+		}
+		s.alterGroupConfigs(r)
+	}
+}
