@@ -63,6 +63,8 @@ type Broker struct {
 	caughtUp atomic.Bool
 	// handler is nil until the broker is ready for clients.
 	handler atomic.Pointer[api.Handler]
+	// groupDefaults is the settings that groupConfig last used.
+	groupDefaults atomic.Pointer[config.Config]
 
 	failed  chan error
 	halted  atomic.Bool

@@ -20,7 +20,7 @@ type configCall struct {
 }
 
 // AlterConfigs makes each change that is valid, and returns the outcome of each
-// once Image shows them. The changes must be to distinct topics and brokers.
+// once Image shows them. The changes must be to distinct topics, groups and brokers.
 func (c *Controller) AlterConfigs(ctx context.Context, changes []protocol.ConfigChange, validateOnly bool) []error {
 	if len(changes) == 0 {
 		return nil
@@ -41,11 +41,7 @@ func (c *Controller) alterConfigs(ctx context.Context, call *configCall) ([]verd
 		var verdicts []verdict
 		edits := 0
 		for _, change := range call.Changes {
-			alter := c.alterBrokerConfigs
-			if change.Type == kmsg.ConfigResourceTypeTopic {
-				alter = c.alterTopicConfigs
-			}
-			altered, err := alter(image, change)
+			altered, err := c.alterResource(image, change)
 			if len(altered) > 0 {
 				edits += len(change.Edits)
 			}
@@ -59,6 +55,26 @@ func (c *Controller) alterConfigs(ctx context.Context, call *configCall) ([]verd
 		}
 		return append(records, c.followConfigs(image, records)...), verdicts
 	})
+}
+
+func (c *Controller) alterResource(image *metadata.Image, change protocol.ConfigChange) ([]metadata.Record, error) {
+	switch change.Type {
+	case kmsg.ConfigResourceTypeTopic:
+		return c.alterTopicConfigs(image, change)
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return c.alterGroupConfigs(image, change)
+	default:
+		return c.alterBrokerConfigs(image, change)
+	}
+}
+
+func (c *Controller) alterGroupConfigs(image *metadata.Image, change protocol.ConfigChange) ([]metadata.Record, error) {
+	current := image.GroupConfigs(change.Name)
+	configs, err := c.config.AlterConfigs(image, current, change)
+	if err != nil || maps.Equal(configs, current) {
+		return nil, err
+	}
+	return []metadata.Record{{SetGroupConfigs: &metadata.GroupConfigs{Group: change.Name, Configs: configs}}}, nil
 }
 
 // alterTopicConfigs checks in Kafka's order, which looks for the topic last.
@@ -116,7 +132,9 @@ func (c *Controller) followConfigs(image *metadata.Image, records []metadata.Rec
 		return r.records
 	}
 	for _, record := range records {
-		r.followPolicy(next.TopicByID(record.SetTopicConfigs.Topic))
+		if set := record.SetTopicConfigs; set != nil {
+			r.followPolicy(next.TopicByID(set.Topic))
+		}
 	}
 	return r.records
 }

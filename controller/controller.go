@@ -43,7 +43,7 @@ type Config struct {
 	MaxPartitions int
 	// ValidateTopicConfigs judges a topic's overrides. Its error carries a Kafka code.
 	ValidateTopicConfigs func(image *metadata.Image, configs map[string]string) error
-	// AlterConfigs returns what a change makes of a topic's or a broker's configs, or such an error.
+	// AlterConfigs returns what a change makes of a resource's configs, or such an error.
 	AlterConfigs func(image *metadata.Image, current map[string]string, change protocol.ConfigChange) (map[string]string, error)
 	// Policy gives a topic's settings for a partition with that many replicas.
 	Policy func(image *metadata.Image, configs map[string]string, replicas int) Policy

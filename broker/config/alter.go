@@ -12,14 +12,18 @@ import (
 	"github.com/ottla/ottla/protocol"
 )
 
-// Alter returns what is set on a topic or a broker after a change to current,
+// Alter returns what is set on a topic, a group or a broker after a change to current,
 // which it leaves as it is. The error carries Kafka's code. A topic's result is
 // still to be judged by ValidateTopic.
 func (c *Config) Alter(current map[string]string, change protocol.ConfigChange) (map[string]string, error) {
-	if change.Type != kmsg.ConfigResourceTypeTopic {
+	switch change.Type {
+	case kmsg.ConfigResourceTypeTopic:
+		return applyEdits(topicDefinitions, current, change)
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return c.alterGroup(current, change)
+	default:
 		return c.alterBroker(current, change)
 	}
-	return applyEdits(topicDefinitions, current, change)
 }
 
 func applyEdits(table map[string]*definition, current map[string]string, change protocol.ConfigChange) (map[string]string, error) {

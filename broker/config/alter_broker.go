@@ -87,6 +87,12 @@ func checkTransition(before, after values) error {
 			return fmt.Errorf("%s is %d, and one change may at most halve or double it", name, from)
 		}
 	}
+	for _, name := range slices.Sorted(maps.Keys(groupBounds)) {
+		b := groupBounds[name]
+		if n := after.number(b.def); n != before.number(b.def) && (n < after.number(b.low) || n > after.number(b.high)) {
+			return fmt.Errorf("%s must be from %s to %s", b.def, after.text(b.low), after.text(b.high))
+		}
+	}
 	if checkAllTiers(before) == nil { // a broker may start otherwise, which must not block every change
 		return checkAllTiers(after)
 	}

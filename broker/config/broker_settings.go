@@ -179,8 +179,8 @@ var brokerSettings = []definition{
 		doc: "The segment size of `__transaction_state`."},
 }
 
-// brokerDefinitions adds the topic settings' defaults to brokerSettings.
-var brokerDefinitions = byName(slices.Concat(topicDefaults(), brokerSettings, limitSettings, securitySettings))
+// brokerDefinitions adds the topic and group settings' defaults to brokerSettings.
+var brokerDefinitions = byName(slices.Concat(topicDefaults(), groupDefaults(), brokerSettings, coordinatorSettings, limitSettings, securitySettings))
 
 // topicDefaults declares the broker settings that differ from a topic setting
 // in nothing but name.

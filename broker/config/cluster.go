@@ -129,7 +129,8 @@ func (l *loader) checkReplication(c *Cluster) {
 
 // ReplicaWarnings names the defaults that a node which runs alone cannot honour.
 func (c *Config) ReplicaWarnings() (warnings []string) {
-	for _, key := range []string{"default.replication.factor", "offsets.topic.replication.factor", "transaction.state.log.replication.factor"} {
+	for _, key := range []string{"default.replication.factor", "offsets.topic.replication.factor", "transaction.state.log.replication.factor",
+		"share.coordinator.state.topic.replication.factor"} {
 		if c.Cluster == nil && c.values.has(key) && c.values.number(key) > 1 {
 			warnings = append(warnings, fmt.Sprintf(
 				"%s: one broker cannot hold %s replicas, so creating a topic with this default will fail; set it to 1", key, c.values.text(key)))

@@ -1,7 +1,7 @@
 // Package config turns a properties file, the environment and flags into one
-// validated value, and answers every question about broker and topic settings.
+// validated value, and answers every question about broker, topic and group settings.
 //
-// A setting is declared once, in brokerSettings or topicSettings. Validation,
+// A setting is declared once, in a table such as brokerSettings. Validation,
 // DescribeConfigs and docs/configuration.md all come from those tables.
 //
 // Load neither binds nor creates anything. It refuses a security setting that
@@ -44,6 +44,8 @@ type Config struct {
 	GroupMaxSize                  int
 	OffsetMetadataMaxBytes        int
 
+	Groups       Groups
+	ShareState   ShareState
 	Transactions Transactions
 
 	MaxRequestBytes        int
@@ -78,6 +80,8 @@ func (l *loader) load() (*Config, error) {
 	cluster := l.cluster()
 	l.checkTopicDefaults()
 	l.checkSessionTimeouts()
+	l.settleGroupIntervals()
+	l.checkGroupSettings()
 	listeners, dataDir := l.listeners(cluster), l.dataDir()
 	var bound []string
 	for _, listener := range listeners {
@@ -125,6 +129,8 @@ func newConfig(v values) *Config {
 		GroupMaxSize:                  int(v.number("group.max.size")),
 		OffsetMetadataMaxBytes:        int(v.number("offset.metadata.max.bytes")),
 
+		Groups:       newGroups(v),
+		ShareState:   newShareState(v),
 		Transactions: newTransactions(v),
 
 		MaxRequestBytes:        int(v.number("socket.request.max.bytes")),

@@ -51,6 +51,7 @@ func (m *Image) draft() *draft {
 	next.ACLs.byResource = *next.ACLs.byResource.Copy()
 	next.credentials = *next.credentials.Copy()
 	next.quotas = *next.quotas.Copy()
+	next.groupConfigs = *next.groupConfigs.Copy()
 	next.Version++
 	return &draft{Image: &next}
 }
@@ -83,6 +84,8 @@ func (d *draft) apply(record Record) error {
 		return d.setTopicConfigs(record.SetTopicConfigs)
 	case record.SetBrokerConfigs != nil:
 		d.setBrokerConfigs(record.SetBrokerConfigs)
+	case record.SetGroupConfigs != nil:
+		d.setGroupConfigs(record.SetGroupConfigs)
 	case len(record.SetFeatureLevels) > 0:
 		d.setFeatureLevels(record.SetFeatureLevels)
 	case len(record.AddACLs) > 0:

@@ -22,6 +22,23 @@ type BrokerConfigs struct {
 	Configs map[string]string `json:"configs,omitempty"`
 }
 
+// GroupConfigs replace all that is set on a group id.
+type GroupConfigs struct {
+	Group   string            `json:"group"`
+	Configs map[string]string `json:"configs,omitempty"`
+}
+
+// GroupConfigs returns what clients have set on a group id, whether or not the group exists.
+func (m *Image) GroupConfigs(group string) map[string]string {
+	if set, ok := m.groupConfigs.Get(group); ok {
+		return set.Configs
+	}
+	return nil
+}
+
+// ConfiguredGroups returns the ids that have configs, in order.
+func (m *Image) ConfiguredGroups() []string { return m.groupConfigs.Keys() }
+
 // BrokerConfigs returns what clients have set on a broker, or on AllBrokers. It
 // outlasts the broker's registration.
 func (m *Image) BrokerConfigs(broker int32) map[string]string { return m.brokerConfigs[broker] }
@@ -44,4 +61,12 @@ func (d *draft) setBrokerConfigs(set *BrokerConfigs) {
 		delete(all, set.Broker)
 	}
 	d.brokerConfigs = all
+}
+
+func (d *draft) setGroupConfigs(set *GroupConfigs) {
+	if len(set.Configs) == 0 {
+		d.groupConfigs.Delete(set.Group)
+	} else {
+		d.groupConfigs.Set(set.Group, set)
+	}
 }

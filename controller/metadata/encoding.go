@@ -20,7 +20,7 @@ import (
 // and covers the version, so damage is never taken for a newer format. Raise
 // formatVersion with every new record or field.
 const (
-	formatVersion = 3
+	formatVersion = 4
 	checksumBytes = 4
 	headerBytes   = checksumBytes + 2
 )
@@ -48,6 +48,7 @@ type snapshot struct {
 
 	FeatureLevels map[string]int16            `json:"featureLevels,omitempty"`
 	BrokerConfigs map[int32]map[string]string `json:"brokerConfigs,omitempty"`
+	GroupConfigs  []*GroupConfigs             `json:"groupConfigs,omitempty"`
 
 	ACLs        []ACL        `json:"acls,omitempty"`
 	Credentials []Credential `json:"credentials,omitempty"`
@@ -67,6 +68,7 @@ func (m *Image) Snapshot() []byte {
 		Controllers:     m.Controllers,
 		FeatureLevels:   m.featureLevels,
 		BrokerConfigs:   m.brokerConfigs,
+		GroupConfigs:    m.groupConfigs.Values(),
 		ACLs:            slices.Collect(m.ACLs.All()),
 		Credentials:     m.credentials.Values(),
 		Quotas:          m.quotas.Values(),
@@ -93,6 +95,9 @@ func Restore(data []byte) (*Image, error) {
 	next.changeACLs(stored.ACLs, true)
 	next.setCredentials(stored.Credentials)
 	next.setQuotas(stored.Quotas)
+	for _, set := range stored.GroupConfigs {
+		next.setGroupConfigs(set)
+	}
 	for _, broker := range stored.Brokers {
 		if err := next.apply(Record{RegisterBroker: broker}); err != nil {
 			return nil, err

@@ -2,8 +2,15 @@ package metadata
 
 import "maps"
 
-// TransactionVersion is the feature that chooses the transaction protocol (KIP-890).
-const TransactionVersion = "transaction.version"
+// The features that brokers consult.
+const (
+	// GroupVersion 1 turns the consumer protocol on (KIP-848).
+	GroupVersion = "group.version"
+	// ShareVersion 1 turns share groups on (KIP-932).
+	ShareVersion = "share.version"
+	// TransactionVersion chooses the transaction protocol (KIP-890).
+	TransactionVersion = "transaction.version"
+)
 
 // A Feature is a behaviour that the whole cluster has at one level (KIP-584).
 type Feature struct {
@@ -20,6 +27,9 @@ func Features() []Feature {
 	return []Feature{
 		// Elections rest on eligible replicas (KIP-966), so they cannot be switched off.
 		{Name: "eligible.leader.replicas.version", Min: 1, Max: 1, Default: 1},
+		{Name: GroupVersion, Min: 0, Max: 1, Default: 1},
+		// Level 2 would promise dead-letter queues (KIP-1191).
+		{Name: ShareVersion, Min: 0, Max: 1, Default: 1},
 		{Name: TransactionVersion, Min: 0, Max: 2, Default: 2},
 	}
 }

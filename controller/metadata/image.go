@@ -43,6 +43,7 @@ type Image struct {
 
 	featureLevels map[string]int16 // those that were set
 	brokerConfigs map[int32]map[string]string
+	groupConfigs  btree.Map[string, *GroupConfigs]
 
 	brokers btree.Map[int32, *Broker]
 	byName  btree.Map[string, *Topic]

@@ -33,6 +33,7 @@ type Record struct {
 
 	SetTopicConfigs  *TopicConfigs  `json:"setTopicConfigs,omitempty"`
 	SetBrokerConfigs *BrokerConfigs `json:"setBrokerConfigs,omitempty"`
+	SetGroupConfigs  *GroupConfigs  `json:"setGroupConfigs,omitempty"`
 	// SetFeatureLevels finalizes the features that it names.
 	SetFeatureLevels map[string]int16 `json:"setFeatureLevels,omitempty"`
 

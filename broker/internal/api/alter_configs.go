@@ -67,8 +67,7 @@ func (h *Handler) changeConfigs(ctx context.Context, from conn.Client, changes [
 	for i, change := range changes {
 		if mentions[resource{change.Type, change.Name}] > 1 {
 			errs[i] = protocol.Errorf(kerr.InvalidRequest, "the request has this resource more than once; list it once")
-		} else if errs[i] = h.checkConfigChange(from, change); errs[i] == nil &&
-			(change.Type == kmsg.ConfigResourceTypeTopic || change.Type == kmsg.ConfigResourceTypeBroker) {
+		} else if errs[i] = h.checkConfigChange(from, change); errs[i] == nil && storesConfigs(change.Type) {
 			stored, places = append(stored, change), append(places, i)
 		}
 	}
@@ -77,6 +76,10 @@ func (h *Handler) changeConfigs(ctx context.Context, from conn.Client, changes [
 	}
 	h.awaitImage(ctx)
 	return errs
+}
+
+func storesConfigs(kind kmsg.ConfigResourceType) bool {
+	return kind == kmsg.ConfigResourceTypeTopic || kind == kmsg.ConfigResourceTypeBroker || kind == kmsg.ConfigResourceTypeGroupConfig
 }
 
 // checkConfigChange finds the faults that depend on no stored setting.
@@ -99,7 +102,7 @@ func (h *Handler) checkConfigChange(from conn.Client, change protocol.ConfigChan
 		return errNamelessResource(kind)
 	case (isLogger || kind == kmsg.ConfigResourceTypeBroker) && change.Name != strconv.Itoa(int(h.config.NodeID)):
 		return protocol.Errorf(kerr.InvalidRequest, "this is broker %d and cannot change broker %q", h.config.NodeID, change.Name)
-	case kind == kmsg.ConfigResourceTypeBroker:
+	case storesConfigs(kind):
 		return nil
 	}
 	return refuseAbsentConfigs(change)
@@ -121,7 +124,7 @@ func checkConfigEdits(edits []protocol.ConfigEdit) error {
 	return nil
 }
 
-// refuseAbsentConfigs answers for loggers, groups and metrics subscriptions, which
+// refuseAbsentConfigs answers for loggers and metrics subscriptions, which
 // have no settings here, as Kafka does for a name that it does not know.
 func refuseAbsentConfigs(change protocol.ConfigChange) error {
 	isLogger := change.Type == kmsg.ConfigResourceTypeBrokerLogger
@@ -134,7 +137,7 @@ func refuseAbsentConfigs(change protocol.ConfigChange) error {
 			edit.Op > kmsg.IncrementalAlterConfigOpDelete && isLogger:
 			code = kerr.InvalidRequest
 		}
-		return protocol.Errorf(code, "%q cannot be changed: only topics and brokers have settings in Ottla", edit.Name)
+		return protocol.Errorf(code, "%q cannot be changed: only topics, groups and brokers have settings in Ottla", edit.Name)
 	}
 	return nil
 }

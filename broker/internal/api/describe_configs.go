@@ -106,6 +106,8 @@ func (h *Handler) configEntries(kind kmsg.ConfigResourceType, name string) ([]co
 		return h.replicas.Config().DescribeCluster(), nil
 	case name == "":
 		return nil, errNamelessResource(kind)
+	case kind == kmsg.ConfigResourceTypeGroupConfig:
+		return h.replicas.Config().DescribeGroup(h.image().GroupConfigs(name)), nil
 	case kind == kmsg.ConfigResourceTypeBroker, kind == kmsg.ConfigResourceTypeBrokerLogger:
 		if id, err := strconv.ParseInt(name, 10, 32); err != nil || int32(id) != h.config.NodeID {
 			return nil, protocol.Errorf(kerr.InvalidRequest, "this is broker %d and cannot describe broker %q", h.config.NodeID, name)
@@ -114,7 +116,7 @@ func (h *Handler) configEntries(kind kmsg.ConfigResourceType, name string) ([]co
 			return h.replicas.Config().DescribeBroker(), nil
 		}
 	}
-	return nil, nil // loggers, metrics subscriptions and groups have no settings here
+	return nil, nil // loggers and metrics subscriptions have no settings here
 }
 
 func (h *Handler) topicConfigEntries(name string) ([]config.Entry, error) {

@@ -11,7 +11,7 @@ import (
 )
 
 // listConfigResources serves v0, which lists metrics subscriptions, and v1, which
-// lists any types (KIP-1142). No subscription or group has settings here.
+// lists any types (KIP-1142). No subscription has settings here.
 func (h *Handler) listConfigResources(from conn.Client, req *kmsg.ListConfigResourcesRequest) *kmsg.ListConfigResourcesResponse {
 	resp, image := kmsg.NewPtrListConfigResourcesResponse(), h.image()
 	if slices.ContainsFunc(req.ResourceTypes, func(kind int8) bool { return !hasConfigs(kmsg.ConfigResourceType(kind)) }) {
@@ -25,6 +25,11 @@ func (h *Handler) listConfigResources(from conn.Client, req *kmsg.ListConfigReso
 		resource := kmsg.NewListConfigResourcesResponseConfigResource()
 		resource.Type, resource.Name = int8(kind), name
 		resp.ConfigResources = append(resp.ConfigResources, resource)
+	}
+	if wanted(kmsg.ConfigResourceTypeGroupConfig) {
+		for _, group := range image.ConfiguredGroups() {
+			add(kmsg.ConfigResourceTypeGroupConfig, group)
+		}
 	}
 	for _, kind := range [...]kmsg.ConfigResourceType{kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeBroker} {
 		for broker := range image.Brokers() {
