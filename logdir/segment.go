@@ -129,9 +129,14 @@ func (c *cursor) seek(near float64, before func(indexEntry) bool, wanted func(po
 
 // seekOffset finds the batch that holds offset, or in a gap the next one.
 func (c *cursor) seekOffset(offset protocol.Offset) (position, batch.Batch, error) {
-	return c.seek(float64(offset-c.segment.base)/float64(max(1, c.segment.next-c.segment.base)),
+	return c.seek(c.segment.fractionAt(offset),
 		func(e indexEntry) bool { return e.offset <= offset },
 		func(_ position, header batch.Batch) bool { return header.NextOffset() > offset })
+}
+
+// fractionAt is how far into the segment offset would lie if all records were alike.
+func (s *segment) fractionAt(offset protocol.Offset) float64 {
+	return float64(offset-s.base) / float64(max(1, s.next-s.base))
 }
 
 // seekPosition finds the batch that holds the byte at target.

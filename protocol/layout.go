@@ -48,7 +48,7 @@ func probe(req kmsg.Request, v reflect.Value) field {
 	switch kind := v.Kind(); {
 	case kind == reflect.String || kind == reflect.Pointer && v.Type().Elem().Kind() == reflect.String:
 		return field{kind: stringField}
-	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+	case kind == reflect.Slice && v.Type().Elem().Size() == 1: // acknowledgement types too, which cost a byte each
 		return field{kind: bytesField}
 	case kind == reflect.Slice:
 		return field{kind: arrayField, parts: []field{probe(req, v.Index(0))}}

@@ -1,12 +1,18 @@
 package conn
 
-import "github.com/ottla/ottla/broker/internal/auth"
+import (
+	"context"
+
+	"github.com/ottla/ottla/broker/internal/auth"
+)
 
 // A Client is the sender of a request.
 type Client struct {
 	*auth.Identity
 	ID       string // the header's client id; "" if null
 	Listener string // the name of the listener it connected to
+	// Connection ends when the connection does. A fetch's own context may end sooner.
+	Connection context.Context
 	// RequestBytes is the size of the request's frame.
 	RequestBytes int
 	// Reserve waits for memory that the request needs beyond its own size. After an

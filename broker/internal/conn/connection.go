@@ -64,6 +64,7 @@ func newConnection(s *Server, listener *auth.Listener, socket net.Conn) *connect
 		c.budget = s.handshakes
 	}
 	c.ctx, c.evict = context.WithCancelCause(s.reading)
+	c.client.Connection = c.ctx
 	c.queue.changed.L = &c.queue.mu
 	return c
 }
@@ -235,7 +236,7 @@ func (c *connection) answer(api protocol.API, size int, isLogin bool) (correlati
 
 // handle lets a fetch that waits for records be answered early, if others need its memory.
 func (c *connection) handle(key kmsg.Key, req kmsg.Request) Reply {
-	if key != kmsg.Fetch {
+	if key != kmsg.Fetch && key != kmsg.ShareFetch {
 		return c.server.handler(c.ctx, c.client, req)
 	}
 	if c.polling == nil || c.polling.Err() != nil {

@@ -22,6 +22,13 @@ func (v *View) ReadCommitted(offset protocol.Offset, maxBytes int64, atLeastOne 
 	return v.partition.log.ReadCommitted(logdir.Span{From: offset, Limit: v.LastStable, MaxBytes: maxBytes, AtLeastOne: atLeastOne})
 }
 
+// ReadHeaders finds the batches that hold the span's offsets up to last, each with its
+// header. Up to the last stable offset, those of aborted transactions are marked.
+func (v *View) ReadHeaders(span logdir.Span, last protocol.Offset, isolation Isolation, scratch []logdir.Header) (logdir.Range, []logdir.Header, error) {
+	span.Limit = v.Limit(isolation)
+	return v.partition.log.ReadHeaders(span, last, isolation == ToLastStable, scratch)
+}
+
 // Replay visits every batch of the log, committed or not.
 func (l *Leader) Replay(ctx context.Context, visit func(batch.Batch) error) error {
 	offsets, err := l.partition.log.Offsets()
