@@ -53,6 +53,7 @@ type rules struct {
 	deliveryLimit int16
 	maxLocks      int64
 	mayRenew      bool
+	readCommitted bool
 }
 
 // acknowledge applies all of the checked acknowledgements, or none. Offsets below
