@@ -18,6 +18,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/peer"
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/broker/internal/share"
 	"github.com/ottla/ottla/broker/internal/sharestate"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/controller/metadata"
@@ -54,6 +55,7 @@ type Broker struct {
 	life        controller.Life
 	groups      *group.Coordinator
 	replicas    *replica.Set
+	shares      *share.Set
 	shareStore  *sharestate.Store
 
 	transactions api.Transactions
@@ -177,12 +179,14 @@ func (b *Broker) startReplicas(context.Context) (err error) {
 	})
 	b.onClose(b.groups.Close)
 	b.openTransactions()
+	b.openShares()
 	b.replicas, err = replica.Start(replica.Parts{
 		Config: cfg, Controller: b.controller, Life: b.life, Dir: b.dir, Dial: b.dialBroker(), Logger: b.options.Logger,
 		Hooks: replica.Hooks{Leadership: b.leadershipChanged, Deleted: b.groups.TopicsDeleted},
 	})
 	if err == nil {
 		b.onClose(b.replicas.Close)
+		b.onClose(b.shares.Close)
 	}
 	return err
 }
@@ -195,6 +199,7 @@ func (b *Broker) topicID(name string) (protocol.UUID, bool) {
 }
 
 func (b *Broker) leadershipChanged(topic *metadata.Topic, index int32, leader *replica.Leader) {
+	b.shares.Resign(protocol.PartitionID{Topic: topic.ID, Index: index})
 	switch count := int32(len(topic.Partitions)); {
 	case topic.Name == protocol.ConsumerOffsetsTopic && leader == nil:
 		b.groups.Resign(index)

@@ -79,6 +79,8 @@ var apis = [...]struct {
 	kmsg.ListTransactions:             {0, 2, smallFrame},
 	kmsg.ListConfigResources:          {0, 1, smallFrame},
 	kmsg.DescribeTopicPartitions:      {0, 0, controlFrame},
+	kmsg.ShareFetch:                   {1, 2, controlFrame},
+	kmsg.ShareAcknowledge:             {1, 2, controlFrame},
 }
 
 // Lookup returns the API with that key, if it is served.

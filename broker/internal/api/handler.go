@@ -18,6 +18,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/quota"
 	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/broker/internal/share"
 	"github.com/ottla/ottla/broker/internal/sharestate"
 	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/controller"
@@ -40,6 +41,7 @@ type Handler struct {
 	producerIDs  *txn.ProducerIDs
 
 	shareStore *sharestate.Store
+	shares     *share.Set
 
 	sessions         fetchSessions
 	creationFailures rate.Sometimes
@@ -55,10 +57,10 @@ type Transactions struct {
 
 // NewHandler returns the handler of a registered broker.
 func NewHandler(cfg *config.Config, ctrl *controller.Controller, replicas *replica.Set, groups *group.Coordinator,
-	transactions Transactions, shareStore *sharestate.Store, authorizer *auth.Authorizer, logger *slog.Logger,
+	transactions Transactions, shareStore *sharestate.Store, shares *share.Set, authorizer *auth.Authorizer, logger *slog.Logger,
 ) *Handler {
 	return &Handler{
-		config: cfg, controller: ctrl, replicas: replicas, groups: groups, shareStore: shareStore, logger: logger,
+		config: cfg, controller: ctrl, replicas: replicas, groups: groups, shareStore: shareStore, shares: shares, logger: logger,
 		authorizer: authorizer, meters: quota.NewMeters(cfg.Limits.QuotaWindows, cfg.Limits.QuotaWindow),
 		transactions: transactions.Coordinator, markers: transactions.Markers,
 		coordinators: transactions.Coordinators, producerIDs: transactions.ProducerIDs,
@@ -89,6 +91,8 @@ func (h *Handler) serve(ctx context.Context, from conn.Client, request kmsg.Requ
 		return h.produce(ctx, from, req)
 	case *kmsg.FetchRequest:
 		return h.fetch(ctx, from, req)
+	case *kmsg.ShareFetchRequest:
+		return h.shareFetch(ctx, from, req)
 	case *kmsg.ApiVersionsRequest:
 		return conn.Reply{Response: h.apiVersions(from, req)} // may answer in another version
 	}
@@ -132,6 +136,8 @@ func (h *Handler) answer(ctx context.Context, from conn.Client, request kmsg.Req
 		resp = h.listOffsets(from, req)
 	case *kmsg.OffsetForLeaderEpochRequest:
 		resp = h.offsetForLeaderEpoch(from, req)
+	case *kmsg.ShareAcknowledgeRequest:
+		resp = h.shareAcknowledge(from, req)
 	case *kmsg.DeleteRecordsRequest:
 		resp = h.deleteRecords(ctx, from, req)
 	case *kmsg.InitProducerIDRequest:

@@ -13,7 +13,7 @@ func (s *Set) reconfigure(image *metadata.Image) bool {
 	next := s.Config().In(image)
 	changed := s.effective.Swap(next) != next
 	if changed {
-		s.reconfigured.wake()
+		s.reconfigured.Wake()
 	}
 	return changed
 }

@@ -58,7 +58,7 @@ func (f *fetcher) add(p *Partition, epoch protocol.LeaderEpoch) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.followed[p.id] = &following{Partition: p, epoch: epoch}
-	if f.added.wake(); f.interrupt != nil {
+	if f.added.Wake(); f.interrupt != nil {
 		f.interrupt()
 	}
 }

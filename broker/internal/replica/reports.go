@@ -31,7 +31,7 @@ func (b *backlog) add(partitions ...*Partition) {
 	for _, p := range partitions {
 		b.partitions[p] = struct{}{}
 	}
-	b.waker.wake()
+	b.waker.Wake()
 }
 
 func (b *backlog) take() []*Partition {

@@ -13,7 +13,8 @@ type Waker chan struct{}
 // NewWaker returns a Waker that has not been signalled.
 func NewWaker() Waker { return make(Waker, 1) }
 
-func (w Waker) wake() {
+// Wake never blocks.
+func (w Waker) Wake() {
 	select {
 	case w <- struct{}{}:
 	default:
@@ -41,7 +42,7 @@ func (w *Watermark) raise(offset protocol.Offset) bool {
 	w.waiters = slices.DeleteFunc(w.waiters, func(waiter waiter) bool {
 		reached := waiter.offset <= w.offset
 		if reached {
-			waiter.waker.wake()
+			waiter.waker.Wake()
 		}
 		return reached
 	})
@@ -51,7 +52,7 @@ func (w *Watermark) raise(offset protocol.Offset) bool {
 // watch wakes waker once, when the watermark reaches offset.
 func (w *Watermark) watch(waker Waker, offset protocol.Offset) {
 	if offset <= w.offset {
-		waker.wake()
+		waker.Wake()
 		return
 	}
 	w.waiters = append(w.waiters, waiter{waker, offset})
@@ -63,7 +64,7 @@ func (w *Watermark) unwatch(waker Waker) {
 
 func (w *Watermark) wakeAll() {
 	for _, waiter := range w.waiters {
-		waiter.waker.wake()
+		waiter.waker.Wake()
 	}
 	w.waiters = nil
 }
@@ -81,7 +82,7 @@ func (v *View) Watch(waker Waker, interest Interest) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if offsets, err := p.log.Offsets(); err != nil || p.checkEpoch(v.Epoch) != nil || interest.Appends && offsets.Start != v.Start {
-		waker.wake()
+		waker.Wake()
 		return
 	}
 	if interest.Commits {
