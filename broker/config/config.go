@@ -66,7 +66,8 @@ type Config struct {
 	values   values // in effect
 	static   values // as the broker started
 	dynamic  layers
-	replicas int // see ForReplicas
+	group    Group // of one with no settings of its own
+	replicas int   // see ForReplicas
 	// noLogin is why a node that runs alone could not log in to others.
 	noLogin error
 }
@@ -143,7 +144,7 @@ func newConfig(v values) *Config {
 
 		Cleaner: newCleaner(v),
 
-		values: v, static: v,
+		values: v, static: v, group: defaultGroup(v),
 	}
 	if v.has("offsets.topic.replication.factor") {
 		c.OffsetsTopicReplicationFactor = int16(v.number("offsets.topic.replication.factor"))

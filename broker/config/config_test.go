@@ -50,6 +50,11 @@ func TestDefaults(t *testing.T) {
 		OffsetsRetention: 7 * 24 * time.Hour, OffsetsRetentionCheckInterval: 10 * time.Minute, OffsetsCommitTimeout: 5 * time.Second,
 		GroupMaxSize: 10_000, OffsetMetadataMaxBytes: 4096,
 		Cleaner: Cleaner{Enable: true, Backoff: 15 * time.Second, BufferBytes: 24 << 20, MaxBytesPerSecond: math.MaxFloat64},
+		Groups: Groups{
+			ConsumerProtocol: true, Assignors: []string{"uniform", "range"}, MigrationPolicy: "bidirectional",
+			ConsumerMaxSize: 10_000, ShareMaxSize: 200, MaxShareSessions: 2000,
+		},
+		ShareState: ShareState{Partitions: 50, SegmentBytes: 100 << 20, SnapshotUpdates: 500, WriteTimeout: 5 * time.Second},
 		Transactions: Transactions{
 			MaxTimeout: 15 * time.Minute, TimeoutCheckInterval: 10 * time.Second, IDExpiration: 7 * 24 * time.Hour,
 			ExpirationCheckInterval: time.Hour, Partitions: 50, SegmentBytes: 100 << 20,
@@ -65,7 +70,7 @@ func TestDefaults(t *testing.T) {
 }
 
 func TestDefaultsAreCanonicalAndValid(t *testing.T) {
-	for _, d := range slices.Concat(brokerSettings, topicSettings) {
+	for _, d := range slices.Concat(brokerSettings, topicSettings, coordinatorSettings, groupSettings, groupDefaults()) {
 		if text, err := d.parse(d.def); !d.is(noValue) && (err != nil || text != d.def) {
 			t.Errorf("%s: default %q parses to %q, %v", d.name, d.def, text, err)
 		}

@@ -21,8 +21,6 @@ type Groups struct {
 	ConsumerMaxSize  int
 	ShareMaxSize     int
 	MaxShareSessions int
-
-	defaults Group
 }
 
 // ShareState is the settings of the share coordinator and of its topic.
@@ -53,7 +51,7 @@ type Group struct {
 }
 
 func newGroups(v values) Groups {
-	g := Groups{
+	return Groups{
 		ConsumerProtocol: slices.Contains(splitList(strings.ToLower(v.text("group.coordinator.rebalance.protocols"))), "consumer"),
 		Assignors:        assignorNames(v.text("group.consumer.assignors")),
 		MigrationPolicy:  strings.ToLower(v.text("group.consumer.migration.policy")),
@@ -61,8 +59,11 @@ func newGroups(v values) Groups {
 		ShareMaxSize:     int(v.number("group.share.max.size")),
 		MaxShareSessions: int(v.number("group.share.max.share.sessions")),
 	}
+}
+
+func defaultGroup(v values) (g Group) {
 	for i := range groupSettings {
-		g.defaults.set(v, groupSettings[i].name, v.groupValue(&groupSettings[i], nil))
+		g.set(v, groupSettings[i].name, v.groupValue(&groupSettings[i], nil))
 	}
 	return g
 }
@@ -86,7 +87,7 @@ func newShareState(v values) ShareState {
 
 // Group returns a group's effective settings. It is cheap enough for every request.
 func (c *Config) Group(overrides map[string]string) Group {
-	g := c.Groups.defaults
+	g := c.group
 	for name, written := range overrides {
 		g.set(c.values, name, strings.TrimSpace(written))
 	}

@@ -27,7 +27,7 @@ var limitSettings = []definition{
 	{name: "ottla.max.groups", kind: integer, def: "100000", rule: atLeast(1),
 		doc: "The most groups in the cluster, shared evenly among the partitions of `__consumer_offsets`."},
 	{name: "group.max.size", kind: integer, def: "10000", rule: atLeast(1),
-		doc: "The most members in one group."},
+		doc: "The most members in one classic group."},
 	{name: "ottla.max.transactional.ids", kind: integer, def: "500000", rule: atLeast(1),
 		doc: "The most transactional ids in the cluster, shared evenly among the partitions of `__transaction_state`."},
 	{name: "ottla.max.producers", kind: integer, def: "250000", rule: atLeast(1),

@@ -65,7 +65,7 @@ func followLink(program string, args []string) ([]string, error) {
 func toolsByClass() map[string]string {
 	return map[string]string{
 		"TopicCommand": "topics", "ConfigCommand": "configs", "ConsumerGroupCommand": "consumer-groups", "AclCommand": "acls",
-		"ConsoleProducer": "console-producer", "ConsoleConsumer": "console-consumer",
+		"ShareGroupCommand": "share-groups", "ConsoleProducer": "console-producer", "ConsoleConsumer": "console-consumer",
 		"GetOffsetShell": "get-offsets", "BrokerApiVersionsCommand": "broker-api-versions",
 	}
 }

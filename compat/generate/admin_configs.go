@@ -40,6 +40,8 @@ func (s *State) configResource(word string) (kmsg.ConfigResourceType, string) {
 	kind, name, _ := strings.Cut(word, ":")
 	if kind == "topic" {
 		name = s.adminTopic(name)
+	} else if kind == "group" && name != "" {
+		name = s.Group(name)
 	} else if name == "h" {
 		name = fmt.Sprint(s.Home())
 	}

@@ -8,7 +8,7 @@ import (
 
 func adminScenarios() []Scenario {
 	return slices.Concat(createTopicsScenarios(), topicConfigScenarios(), createPartitionsScenarios(), deleteTopicsScenarios(),
-		describeConfigsScenarios(), alterConfigsScenarios(), brokerConfigScenarios(), configResourceScenarios(), featureScenarios(),
+		describeConfigsScenarios(), alterConfigsScenarios(), brokerConfigScenarios(), configResourceScenarios(), groupConfigScenarios(), featureScenarios(),
 		adminDifferenceScenarios())
 }
 

@@ -60,7 +60,7 @@ func brokerConfigScenarios() []Scenario {
 		}),
 		reachingOut("broker-configs/settings-not-built",
 			validateEach("broker:h", "set max.connections=1000", "set listener.name.plaintext.max.connections=1000", "set remote.fetch.max.wait.ms=100"),
-			validateEach("group:g", "set consumer.session.timeout.ms=50000"), validateEach("metrics:m", "set interval.ms=1000")),
+			validateEach("metrics:m", "set interval.ms=1000")),
 	}
 }
 

@@ -17,10 +17,10 @@ func adminDifferenceScenarios() []Scenario {
 		// Old sarama lists a topic's own settings by the is-default flag.
 		scripted("describe-configs/zookeeper-era-version", givenTopic("a"), op.DescribeConfigs{V: 0, Resources: "topic:a", Keys: "retention.ms flush.ms"}),
 		scripted("describe-configs/cleaner-buffer", op.DescribeConfigs{V: 4, Resources: "broker:h", Keys: "log.cleaner.dedupe.buffer.size"}),
-		scripted("describe-configs/group-size", op.DescribeConfigs{V: 4, Resources: "broker:h", Keys: "group.max.size"}),
+		scripted("describe-configs/group-size", op.DescribeConfigs{V: 4, Resources: "broker:h", Keys: "group.max.size group.consumer.max.size"}),
 		scripted("describe-configs/settings-not-built",
 			op.DescribeConfigs{V: 4, Resources: "broker:h", Keys: "offsets.load.buffer.size"},
-			op.DescribeConfigs{V: 4, Resources: "group:g metrics:m", Keys: "consumer.session.timeout.ms interval.ms"}),
+			op.DescribeConfigs{V: 4, Resources: "metrics:m", Keys: "interval.ms"}),
 		{Name: "create-topics/no-timeout", Run: func(s *session.Session) {
 			t := kmsg.NewCreateTopicsRequestTopic()
 			t.Topic, t.NumPartitions, t.ReplicationFactor = s.Topic("a"), 1, 1

@@ -50,7 +50,12 @@ func featureScenarios() []Scenario {
 		})),
 		reachingOut("update-features/not-served",
 			updateFeatures{v: 2, updates: []featureUpdate{{"eligible.leader.replicas.version", 0, safeDowngrade}}, validate: true},
-			updateFeatures{v: 2, updates: []featureUpdate{{"share.version", 0, safeDowngrade}}, validate: true}),
+			updateFeatures{v: 2, updates: []featureUpdate{{"streams.version", 0, safeDowngrade}}, validate: true},
+			updateFeatures{v: 2, updates: []featureUpdate{{"share.version", 2, upgrade}}, validate: true}),
+		reachingOut("update-features/group-protocols", showFeature{4, "group.version"},
+			updateFeatures{v: 2, updates: []featureUpdate{{"group.version", 0, safeDowngrade}, {"share.version", 0, safeDowngrade}}, validate: true},
+			updateFeatures{v: 2, updates: []featureUpdate{{"share.version", 1, safeDowngrade}}, validate: true},
+			refused(2, featureUpdate{"group.version", 2, upgrade}), refused(2, featureUpdate{"share.version", 3, upgrade})),
 	}
 }
 
@@ -78,14 +83,19 @@ func (u updateFeatures) Run(s *op.State) {
 	s.AwaitMetadata()
 }
 
-// showTransactionVersion records what that version of ApiVersions says of the feature.
-type showTransactionVersion int16
+func showTransactionVersion(v int16) op.Op { return showFeature{v, transactionVersion} }
 
-func (v showTransactionVersion) Run(s *op.State) {
-	s.DoPart(apiVersionsAt(int16(v)), func(response kmsg.Response) {
+// showFeature records what that version of ApiVersions says of the feature.
+type showFeature struct {
+	v    int16
+	name string
+}
+
+func (show showFeature) Run(s *op.State) {
+	s.DoPart(apiVersionsAt(show.v), func(response kmsg.Response) {
 		resp := response.(*kmsg.ApiVersionsResponse)
 		resp.ApiKeys, resp.FinalizedFeaturesEpoch = nil, min(resp.FinalizedFeaturesEpoch, 1)
-		resp.SupportedFeatures = slices.DeleteFunc(resp.SupportedFeatures, func(f kmsg.ApiVersionsResponseSupportedFeature) bool { return f.Name != transactionVersion })
-		resp.FinalizedFeatures = slices.DeleteFunc(resp.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool { return f.Name != transactionVersion })
+		resp.SupportedFeatures = slices.DeleteFunc(resp.SupportedFeatures, func(f kmsg.ApiVersionsResponseSupportedFeature) bool { return f.Name != show.name })
+		resp.FinalizedFeatures = slices.DeleteFunc(resp.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool { return f.Name != show.name })
 	})
 }

@@ -127,12 +127,13 @@ func Differences() []Difference {
 			Why:  "Not built yet",
 		},
 		{
-			What:      "Only the broker settings that Ottla has are described or can be changed, and listeners only by a restart. Groups, loggers and client metrics have none",
+			What:      "Only the broker settings that Ottla has are described or can be changed, and listeners only by a restart. Loggers and client metrics have none",
 			Why:       "Not built yet",
 			Scenarios: []string{"describe-configs/settings-not-built", "broker-configs/settings-not-built"},
 		},
 		{
-			What: "The only features are `transaction.version` and `eligible.leader.replicas.version`. The second cannot be switched off, " +
+			What: "The only features are `transaction.version`, `group.version`, `share.version` and `eligible.leader.replicas.version`. " +
+				"`share.version` ends at 1, without dead-letter queues. The last cannot be switched off, " +
 				"and a change of `min.insync.replicas` does not clear a partition's eligible replicas",
 			Why:       "The others are not built, or version Kafka's own metadata. Without eligible replicas, a partition can be left with no safe leader",
 			Scenarios: []string{"update-features/not-served"},
@@ -172,7 +173,7 @@ func Differences() []Difference {
 			Scenarios: []string{"rights/a-follower-on-another-listener"},
 		},
 		{
-			What:      "Unset, `group.max.size` is 10,000",
+			What:      "Unset, `group.max.size` and `group.consumer.max.size` are 10,000",
 			Why:       "What a client can make the broker hold has a bound",
 			Scenarios: []string{"describe-configs/group-size"},
 		},

@@ -46,8 +46,12 @@ func features(s *shell) {
 	}
 	// Ottla does not serve level 0 of this one, at which there are no eligible replicas.
 	alwaysOn := replace(`(eligible.leader.replicas.version +SupportedMinVersion:) \d`, "$1 <n>")
+	// Nor level 2 of this one, which has dead-letter queues.
+	noQueues := replace(`(share.version .*SupportedMaxVersion:) [12](\s+FinalizedVersionLevel:) [12]`, "$1 <n>$2 <n>")
 	anyController := replace(`controller \d+`, "controller <n>")
-	describe := func() { s.run("kafka-features describe", only(strings.Join(served, "|")), alwaysOn, fields("Epoch")) }
+	describe := func() {
+		s.run("kafka-features describe", only(strings.Join(served, "|")), alwaysOn, noQueues, fields("Epoch"))
+	}
 	describe()
 	s.run("kafka-features downgrade --feature transaction.version=1 --dry-run")
 	s.run("kafka-features upgrade --feature transaction.version=1")

@@ -14,7 +14,7 @@ type Commands func(ctx context.Context, args []string, stdin io.Reader, stdout, 
 
 func isCommand(name string) bool {
 	return slices.Contains([]string{
-		"topics", "configs", "consumer-groups", "acls", "console-producer", "console-consumer", "get-offsets", "broker-api-versions",
+		"topics", "configs", "consumer-groups", "share-groups", "acls", "console-producer", "console-consumer", "get-offsets", "broker-api-versions",
 	}, name)
 }
 

@@ -19,7 +19,7 @@ func describeGroups(s *shell) {
 	s.commit("idle", "a", 2, 3)
 	s.commit("busy", "a", 1)
 	s.join("busy", "a", 0, 1)
-	ours, anyCoordinator := only("~|^GROUP"), replace(`<address> +\(\d+\)`, "<address> (<n>)")
+	ours := only("~|^GROUP")
 	s.run("kafka-consumer-groups --list", ours, sorted)
 	s.run("kafka-consumer-groups --list --state", ours, sorted)
 	s.run("kafka-consumer-groups --list --state stable --type classic", ours)
@@ -28,7 +28,7 @@ func describeGroups(s *shell) {
 		s.run("kafka-consumer-groups --describe --group "+group, sorted)
 		s.run("kafka-consumer-groups --describe --verbose --group "+group, sorted)
 		s.run("kafka-consumer-groups --describe --members --verbose --group " + group)
-		s.run("kafka-consumer-groups --describe --state --verbose --group "+group, anyCoordinator)
+		s.run("kafka-consumer-groups --describe --state --verbose --group "+group, anyCoordinator())
 	}
 }
 

@@ -37,6 +37,7 @@ func mainClass(script string) string {
 		"kafka-log-dirs":            "LogDirsCommand",
 		"kafka-metadata-quorum":     "MetadataQuorumCommand",
 		"kafka-reassign-partitions": "reassign.ReassignPartitionsCommand",
+		"kafka-share-groups":        "consumer.group.ShareGroupCommand",
 		"kafka-topics":              "TopicCommand",
 		"kafka-transactions":        "TransactionsCommand",
 	}[script]

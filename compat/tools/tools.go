@@ -40,7 +40,8 @@ type Script struct {
 
 // All returns every script. The one that stops a broker is last.
 func All() []Script {
-	return slices.Concat(topicScripts(), configScripts(), groupScripts(), consoleScripts(), logScripts(), transactionScripts(), dumpScripts(), securityScripts(), clusterScripts())
+	return slices.Concat(topicScripts(), configScripts(), groupScripts(), newGroupScripts(),
+		consoleScripts(), logScripts(), transactionScripts(), dumpScripts(), securityScripts(), clusterScripts())
 }
 
 // Checks returns every script as a check.

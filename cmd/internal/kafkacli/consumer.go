@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -79,8 +80,6 @@ func (c *call) consumerProperties() (properties, error) {
 		return nil, usagef("Options group and partition cannot be specified together.")
 	case c.has("from-beginning") && p.text("auto.offset.reset", "earliest") != "earliest":
 		return nil, rejectf("Can't simultaneously specify --from-beginning and 'auto.offset.reset=%s', please remove one option", p["auto.offset.reset"])
-	case strings.EqualFold(p["group.protocol"], "consumer"):
-		return nil, rejectf("group.protocol=consumer is not supported by this command; remove it")
 	case c.has("from-beginning"):
 		p["auto.offset.reset"] = "earliest"
 	}
@@ -124,14 +123,28 @@ func (c *consumer) clientOptions(p properties) ([]kgo.Opt, error) {
 	default:
 		options = append(options, kgo.ConsumeTopics(c.text("topic")))
 	}
-	return append(options, c.groupOptions(p)...), nil
+	assignment, err := assignmentOptions(p)
+	return slices.Concat(options, assignment, c.groupOptions(p)), err
+}
+
+func assignmentOptions(p properties) ([]kgo.Opt, error) {
+	switch protocol, assignor := strings.ToLower(p.text("group.protocol", "classic")), p["group.remote.assignor"]; {
+	case protocol == "classic" && assignor == "":
+		return []kgo.Opt{kgo.Balancers(kgo.RangeBalancer(), kgo.CooperativeStickyBalancer())}, nil
+	case protocol == "classic":
+		return nil, rejectf("group.remote.assignor: needs group.protocol=consumer")
+	case protocol != "consumer":
+		return nil, rejectf("group.protocol: must be classic or consumer")
+	case assignor == "" || assignor == "uniform": // which is what the client asks for in place of sticky
+		return []kgo.Opt{kgo.ServerSideBalancer(), kgo.Balancers(kgo.CooperativeStickyBalancer())}, nil
+	case assignor == "range":
+		return []kgo.Opt{kgo.ServerSideBalancer(), kgo.Balancers(kgo.RangeBalancer())}, nil
+	}
+	return nil, rejectf("group.remote.assignor: must be uniform or range")
 }
 
 func (c *consumer) groupOptions(p properties) []kgo.Opt {
-	options := []kgo.Opt{
-		kgo.ConsumerGroup(cmp.Or(p["group.id"], fmt.Sprint("console-consumer-", rand.IntN(100_000)))),
-		kgo.Balancers(kgo.RangeBalancer(), kgo.CooperativeStickyBalancer()),
-	}
+	options := []kgo.Opt{kgo.ConsumerGroup(cmp.Or(p["group.id"], fmt.Sprint("console-consumer-", rand.IntN(100_000))))}
 	if id := p["group.instance.id"]; id != "" {
 		options = append(options, kgo.InstanceID(id))
 	}
@@ -165,6 +178,12 @@ func (c *consumer) fixStarts(ctx context.Context, assigned map[string]map[int32]
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for topic, earlier := range c.starts { // an assignment may only add to the last
+		if starts[topic] != nil {
+			maps.Copy(earlier, starts[topic])
+		}
+		starts[topic] = earlier
+	}
 	c.starts = starts
 	return assigned, nil
 }
@@ -197,6 +216,11 @@ func runConsumer(call *call) error {
 	return err
 }
 
+func endsInRejoining(err error) bool {
+	return slices.ContainsFunc([]error{kerr.UnknownMemberID, kerr.IllegalGeneration, kerr.FencedMemberEpoch, kerr.StaleMemberEpoch},
+		func(code error) bool { return errors.Is(err, code) })
+}
+
 // poll returns the errors that last, and waits out all others.
 func (c *consumer) poll(ctx context.Context, bootstrap string, limit int) ([]*kgo.Record, error) {
 	if millis := c.number("timeout-ms", -1); millis >= 0 {
@@ -218,7 +242,7 @@ func (c *consumer) poll(ctx context.Context, bootstrap string, limit int) ([]*kg
 			return records, nil
 		}
 		for _, failure := range fetches.Errors() {
-			if isFinal(failure.Err) && !errors.Is(failure.Err, kerr.UnknownMemberID) && !errors.Is(failure.Err, kerr.IllegalGeneration) {
+			if isFinal(failure.Err) && !endsInRejoining(failure.Err) {
 				return nil, failure.Err
 			} else if ctx.Err() == nil {
 				c.logf("WARN %v\n", failure.Err)

@@ -18,46 +18,55 @@ func groupsTool() tool {
 		name: "consumer-groups", summary: "List, describe or delete consumer groups, or reset their offsets", run: runGroups,
 		example: "  ottla consumer-groups --describe --group billing\n" +
 			"  ottla consumer-groups --reset-offsets --group billing --all-topics --to-earliest --execute",
-		flags: withConnection(
-			flag{"list", "list groups"}, flag{"describe", "describe groups"}, flag{"delete", "delete groups"},
-			flag{"reset-offsets", "move the offsets of groups without members"}, flag{"delete-offsets", "delete a group's offsets in some topics"},
+		flags: groupFlags(
 			flag{"validate-regex REGEX", "check a subscription's %"},
-			flag{"group ID...", "the group %; may be repeated"}, flag{"all-groups", "every group"},
-			flag{"topic NAME[:0,1]...", "a topic or some of its partitions, as %"}, flag{"all-topics", "every topic that the group has offsets in"},
-			flag{"offsets", "describe offsets and lag, which is the default"}, flag{"members", "describe members"}, flag{"verbose", "describe more"},
 			flag{"state [STATES]", "describe the state, or list the groups in these %"}, flag{"type [TYPES]", "list the groups of these %"},
-			flag{"dry-run", "only show the new offsets"}, flag{"execute", "commit the new offsets"}, flag{"export", "show them as CSV"},
-			flag{"to-earliest", "reset to the start"}, flag{"to-latest", "reset to the end"}, flag{"to-current", "reset to the committed offset"},
-			flag{"to-offset N", "reset to offset %"}, flag{"shift-by N", "move by % records"},
-			flag{"to-datetime TIME", "reset to a %, as in 2026-01-31T12:00:00.000"}, flag{"by-duration DURATION", "reset to this % ago, as in PT1H"},
-			flag{"from-file FILE", "reset to the offsets in a CSV %"}, flag{"timeout N", "wait % milliseconds for a broker"},
+			flag{"shift-by N", "move by % records"}, flag{"by-duration DURATION", "reset to this % ago, as in PT1H"},
 			flag{"new-consumer", "use the broker's groups, as always"}),
-		report: func(c *call, e exception) int {
-			if e.code == nil || e.code == kerr.SaslAuthenticationFailed { // Kafka's ends with 0, which would pass a health check
-				c.printError("Executing consumer group command failed due to %v", e)
-				return 1
-			}
-			if c.has("reset-offsets") {
-				c.printError("Executing consumer group command failed due to %s", e.message)
-				c.logf("%v\n", e)
-			} else {
-				c.printError("Executing consumer group command failed due to %v", e)
-				c.logf("%s", e.awaited())
-			}
-			return 0
-		},
+		report: func(c *call, e exception) int { return c.reportGroupFailure("consumer", e, !c.has("reset-offsets")) },
 	}
+}
+
+// groupFlags adds those that the tools for consumer groups and share groups both have.
+func groupFlags(own ...flag) []flag {
+	return withConnection(append(own,
+		flag{"list", "list groups"}, flag{"describe", "describe groups"}, flag{"delete", "delete groups"},
+		flag{"reset-offsets", "move the offsets of groups without members"}, flag{"delete-offsets", "delete a group's offsets in some topics"},
+		flag{"group ID...", "the group %; may be repeated"}, flag{"all-groups", "every group"},
+		flag{"topic NAME[:0,1]...", "a topic or some of its partitions, as %"}, flag{"all-topics", "every topic that the group has offsets in"},
+		flag{"offsets", "describe offsets and lag, which is the default"}, flag{"members", "describe members"}, flag{"verbose", "describe more"},
+		flag{"dry-run", "only show the new offsets"}, flag{"execute", "commit the new offsets"}, flag{"export", "show them as CSV"},
+		flag{"to-earliest", "reset to the start"}, flag{"to-latest", "reset to the end"}, flag{"to-current", "reset to the committed offset"},
+		flag{"to-offset N", "reset to offset %"}, flag{"to-datetime TIME", "reset to a %, as in 2026-01-31T12:00:00.000"},
+		flag{"from-file FILE", "reset to the offsets in a CSV %"}, flag{"timeout N", "wait % milliseconds for a broker"})...)
+}
+
+// reportGroupFailure prints an exception as one that came out of a future, or as a bare one.
+func (c *call) reportGroupFailure(kind string, e exception, awaited bool) int {
+	const failed = "Executing %s group command failed due to %v"
+	switch {
+	case e.code == nil || e.code == kerr.SaslAuthenticationFailed: // Kafka's ends with 0, which would pass a health check
+		c.printError(failed, kind, e)
+		return 1
+	case awaited:
+		c.printError(failed, kind, e)
+		c.logf("%s", e.awaited())
+	default:
+		c.printError(failed, kind, e.message)
+		c.logf("%v\n", e)
+	}
+	return 0
 }
 
 func (c *call) printError(format string, args ...any) { c.printf("\nError: "+format+"\n", args...) }
 
-func (c *call) checkGroupFlags(action string) error {
+func (c *call) checkGroupFlags(action string, scenarios []string) error {
 	reset, describe, some := []string{"reset-offsets"}, []string{"describe"}, []string{"describe", "delete", "reset-offsets"}
 	actionsOf := map[string][]string{
 		"group": append(some, "delete-offsets"), "all-groups": some, "topic": {"reset-offsets", "delete-offsets"}, "all-topics": reset,
 		"offsets": describe, "members": describe, "state": {"list", "describe"}, "type": {"list"}, "dry-run": reset, "export": reset,
 	}
-	for _, scenario := range resetScenarios() {
+	for _, scenario := range scenarios {
 		actionsOf[scenario] = reset
 	}
 	switch {
@@ -69,8 +78,8 @@ func (c *call) checkGroupFlags(action string) error {
 		return usagef("Option [describe] does not take a value for [state]")
 	case action == "delete-offsets" && (len(c.texts("group")) != 1 || !c.has("topic")):
 		return usagef("Option [delete-offsets] takes the following options: [group], [topic]")
-	case action == "reset-offsets" && len(c.among(resetScenarios()...)) != 1:
-		return usagef("Option '[reset-offsets]' requires one of the following scenarios: %s", dashed(resetScenarios()))
+	case action == "reset-offsets" && len(c.among(scenarios...)) != 1:
+		return usagef("Option '[reset-offsets]' requires one of the following scenarios: %s", dashed(scenarios))
 	case action == "reset-offsets" && len(c.among("topic", "all-topics", "from-file")) == 0:
 		return usagef("One of the reset scopes should be defined: --all-topics, --topic.")
 	}
@@ -79,7 +88,7 @@ func (c *call) checkGroupFlags(action string) error {
 
 func runGroups(c *call) error {
 	action, err := c.action("list", "describe", "delete", "reset-offsets", "delete-offsets", "validate-regex")
-	if err = cmp.Or(err, c.checkGroupFlags(action)); err != nil {
+	if err = cmp.Or(err, c.checkGroupFlags(action, resetScenarios())); err != nil {
 		return err
 	}
 	if action == "validate-regex" {
@@ -91,15 +100,10 @@ func runGroups(c *call) error {
 		}
 		return nil
 	}
-	p, err := c.properties("command-config", "")
-	if err != nil {
+	if err := c.connectForGroups(); err != nil {
 		return err
 	}
-	p.override(c.options, map[string]string{"timeout": "default.api.timeout.ms"})
-	if err := c.connectWith(p); err != nil {
-		return err
-	}
-	groups := slices.Compact(slices.Sorted(slices.Values(c.texts("group"))))
+	groups := c.groupIDs()
 	if action == "list" || c.has("all-groups") {
 		listed, err := c.listGroups(action == "list")
 		if err != nil {
@@ -113,6 +117,19 @@ func runGroups(c *call) error {
 	return map[string]func([]string) error{
 		"describe": c.describeGroups, "delete": c.deleteGroups, "reset-offsets": c.resetOffsets, "delete-offsets": c.deleteOffsets,
 	}[action](groups)
+}
+
+func (c *call) connectForGroups() error {
+	p, err := c.properties("command-config", "")
+	if err != nil {
+		return err
+	}
+	p.override(c.options, map[string]string{"timeout": "default.api.timeout.ms"})
+	return c.connectWith(p)
+}
+
+func (c *call) groupIDs() []string {
+	return slices.Compact(slices.Sorted(slices.Values(c.texts("group"))))
 }
 
 // parseChoices returns the valid spellings of a list's items.
@@ -171,23 +188,31 @@ func (c *call) deleteGroups(groups []string) error {
 	if err != nil {
 		return err
 	}
+	outcomes := map[string]error{}
+	for id, r := range results {
+		outcomes[id] = r.Err
+	}
+	c.printDeletions("consumer", outcomes)
+	return nil
+}
+
+func (c *call) printDeletions(kind string, outcomes map[string]error) {
 	var deleted, failures []string
-	for _, r := range results.Sorted() {
-		if r.Err == nil {
-			deleted = append(deleted, "'"+r.Group+"'")
+	for _, id := range sortedKeys(outcomes) {
+		if err := outcomes[id]; err == nil {
+			deleted = append(deleted, "'"+id+"'")
 		} else {
-			failures = append(failures, fmt.Sprintf("* Group '%s' could not be deleted due to: %v", r.Group, asException(r.Err)))
+			failures = append(failures, fmt.Sprintf("* Group '%s' could not be deleted due to: %v", id, asException(err)))
 		}
 	}
 	if len(failures) == 0 {
-		c.printf("Deletion of requested consumer groups (%s) was successful.\n", strings.Join(deleted, ", "))
-		return nil
+		c.printf("Deletion of requested %s groups (%s) was successful.\n", kind, strings.Join(deleted, ", "))
+		return
 	}
-	c.printError("Deletion of some consumer groups failed:\n%s", strings.Join(failures, "\n"))
+	c.printError("Deletion of some %s groups failed:\n%s", kind, strings.Join(failures, "\n"))
 	if len(deleted) > 0 {
-		c.printf("\nThese consumer groups were deleted successfully: %s\n", strings.Join(deleted, ", "))
+		c.printf("\nThese %s groups were deleted successfully: %s\n", kind, strings.Join(deleted, ", "))
 	}
-	return nil
 }
 
 // namedPartitions has a topic that does not exist as its partition -1.

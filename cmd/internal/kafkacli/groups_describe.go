@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// A group is of either protocol. A classic one has -1 for its epochs.
+// A group is of any type. A classic one has -1 for its epochs.
 type group struct {
 	id, state, assignor string
 	coordinator         kadm.BrokerDetail
@@ -24,6 +24,7 @@ type member struct {
 	id, instance, host, client string
 	epoch                      int64
 	assigned, target           []partition
+	upgraded                   bool // from the classic protocol
 }
 
 func (c *call) describeGroup(id string) (group, error) {
@@ -31,8 +32,8 @@ func (c *call) describeGroup(id string) (group, error) {
 	d := described[id]
 	g := group{id: id, state: d.State, assignor: d.Protocol, coordinator: d.Coordinator, epoch: -1, targetEpoch: -1}
 	if errors.Is(d.Err, kerr.GroupIDNotFound) {
-		if c.describeConsumerProtocol(&g) {
-			return g, nil
+		if answered, err := c.describeConsumerProtocol(&g); answered {
+			return g, err
 		}
 		return g, refusal(kerr.GroupIDNotFound.Code, new(cmp.Or(d.ErrMessage, kerr.GroupIDNotFound.Description)))
 	}
@@ -48,13 +49,13 @@ func (c *call) describeGroup(id string) (group, error) {
 	return g, cmp.Or(err, d.Err)
 }
 
-// describeConsumerProtocol says whether the group is one of KIP-848.
-func (c *call) describeConsumerProtocol(g *group) bool {
+// describeConsumerProtocol gets no answer from a broker without KIP-848.
+func (c *call) describeConsumerProtocol(g *group) (answered bool, err error) {
 	req := kmsg.NewPtrConsumerGroupDescribeRequest()
 	req.Groups = []string{g.id}
 	resp, err := req.RequestWith(c.ctx, c.client)
-	if err != nil || len(resp.Groups) == 0 || resp.Groups[0].ErrorCode != 0 {
-		return false
+	if err != nil || len(resp.Groups) == 0 || resp.Groups[0].ErrorCode == kerr.UnsupportedVersion.Code {
+		return false, nil
 	}
 	d := resp.Groups[0]
 	g.state, g.assignor, g.epoch, g.targetEpoch = d.State, d.AssignorName, int64(d.Epoch), int64(d.AssignmentEpoch)
@@ -67,9 +68,10 @@ func (c *call) describeConsumerProtocol(g *group) bool {
 	for _, m := range d.Members {
 		g.members = append(g.members, member{
 			m.MemberID, *cmp.Or(m.InstanceID, new("")), m.ClientHost, m.ClientID, int64(m.MemberEpoch), flatten(m.Assignment), flatten(m.TargetAssignment),
+			m.MemberType == 1,
 		})
 	}
-	return true
+	return true, refusal(d.ErrorCode, d.ErrorMessage)
 }
 
 func appendPartitions(all []partition, topic string, indexes []int32) []partition {
@@ -80,14 +82,22 @@ func appendPartitions(all []partition, topic string, indexes []int32) []partitio
 	return all
 }
 
-func (c *call) describeGroups(ids []string) error {
-	var groups []group
+// describeEach fails before anything is printed, as Kafka's tools do.
+func describeEach(ids []string, describe func(string) (group, error)) (groups []group, err error) {
 	for _, id := range ids {
-		g, err := c.describeGroup(id)
+		g, err := describe(id)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		groups = append(groups, g)
+	}
+	return groups, nil
+}
+
+func (c *call) describeGroups(ids []string) error {
+	groups, err := describeEach(ids, c.describeGroup)
+	if err != nil {
+		return err
 	}
 	for _, g := range groups {
 		switch g.state {
@@ -125,13 +135,16 @@ func (c *call) printMembers(g group) {
 	var rows [][]any
 	for _, m := range g.members {
 		rows = append(rows, []any{
-			g.id, m.id, m.instance, m.host, m.client, len(m.assigned), orDash(m.epoch), assignmentText(m.assigned), orDash(g.targetEpoch), assignmentText(m.target),
+			g.id, m.id, m.instance, m.host, m.client, len(m.assigned),
+			orDash(m.epoch), cmp.Or(assignmentText(m.assigned), "-"), orDash(g.targetEpoch), cmp.Or(assignmentText(m.target), "-"), m.upgraded,
 		})
 	}
 	more, static := c.has("verbose"), slices.ContainsFunc(g.members, func(m member) bool { return m.instance != "" })
+	migrating := slices.ContainsFunc(g.members, func(m member) bool { return m.upgraded != g.members[0].upgraded })
 	c.printf("\n%s", table{
 		{"GROUP", 15, true}, {"CONSUMER-ID", 15, true}, {"GROUP-INSTANCE-ID", 17, static}, {"HOST", 15, true}, {"CLIENT-ID", 15, true}, {"#PARTITIONS", 15, true},
 		{"CURRENT-EPOCH", 15, more}, {"CURRENT-ASSIGNMENT", 20, more}, {"TARGET-EPOCH", 15, more}, {"TARGET-ASSIGNMENT", 20, more},
+		{"UPGRADED", 0, more && migrating},
 	}.format(rows))
 }
 
@@ -143,7 +156,7 @@ func assignmentText(assigned []partition) string {
 	for _, topic := range sortedKeys(byTopic) {
 		topics = append(topics, topic+":"+commas(byTopic[topic]))
 	}
-	return cmp.Or(strings.Join(topics, ";"), "-")
+	return strings.Join(topics, ";")
 }
 
 func (c *call) committed(id string) (map[partition]kadm.Offset, error) {

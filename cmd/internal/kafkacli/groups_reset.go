@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/ottla/ottla/broker/config"
 )
 
 func resetScenarios() []string {
@@ -33,10 +33,19 @@ func (c *call) resetOffsets(groups []string) error {
 		if err != nil {
 			return err
 		}
-		for _, p := range inOrder(offsets) {
-			rows = append(rows, []any{id, p.topic, p.index, offsets[p]})
-		}
+		rows = append(rows, resetRows(id, offsets)...)
 	}
+	return c.printResets(rows)
+}
+
+func resetRows(id string, offsets map[partition]int64) (rows [][]any) {
+	for _, p := range inOrder(offsets) {
+		rows = append(rows, []any{id, p.topic, p.index, offsets[p]})
+	}
+	return rows
+}
+
+func (c *call) printResets(rows [][]any) error {
 	if !c.has("export") {
 		c.printf("\n%s", table{{"GROUP", 15, true}, {"TOPIC", 15, true}, {"PARTITION", 10, true}, {"NEW-OFFSET", 0, true}}.format(rows))
 		return nil
@@ -61,7 +70,11 @@ func (c *call) resetGroup(id string) (map[partition]int64, error) {
 		c.printError("Assignments can only be reset if the group '%s' is inactive, but the current state is %s.", id, g.state)
 		return nil, nil
 	}
-	offsets, err := c.newOffsets(id)
+	committed, err := c.committed(id)
+	if err != nil {
+		return nil, err
+	}
+	offsets, err := c.newOffsets(id, committed)
 	if err != nil || !c.has("execute") || len(offsets) == 0 {
 		return offsets, err
 	}
@@ -72,8 +85,7 @@ func (c *call) resetGroup(id string) (map[partition]int64, error) {
 	return offsets, c.admin.CommitAllOffsets(c.ctx, id, commit)
 }
 
-func (c *call) newOffsets(id string) (map[partition]int64, error) {
-	committed, committedErr := c.committed(id)
+func (c *call) newOffsets(id string, committed map[partition]kadm.Offset) (map[partition]int64, error) {
 	leaders, leadersErr := c.leaders()
 	chosen, namedErr := c.namedPartitions(leaders)
 	wanted, planErr := c.resetPlan(id)
@@ -87,7 +99,7 @@ func (c *call) newOffsets(id string) (map[partition]int64, error) {
 	} else if c.has("all-topics") {
 		chosen = inOrder(committed)
 	}
-	if err := cmp.Or(committedErr, leadersErr, namedErr, planErr, checkLed(chosen, leaders)); err != nil {
+	if err := cmp.Or(leadersErr, namedErr, planErr, checkLed(chosen, leaders)); err != nil {
 		return nil, err
 	}
 	starts, startsErr := c.allOffsets(chosen, earliest)
@@ -101,7 +113,7 @@ func (c *call) newOffsets(id string) (map[partition]int64, error) {
 	offsets := maps.Clone(ends)
 	for _, p := range chosen {
 		switch current, has := committed[p]; {
-		case c.has("to-current") && has:
+		case c.has("to-current") && has && current.At >= 0:
 			offsets[p] = current.At
 		case c.has("shift-by") && !has:
 			return nil, usagef("Cannot shift offset for partition %s since there is no current committed offset", p)
@@ -145,9 +157,11 @@ func (c *call) within(p partition, offset, start, end int64) int64 {
 func (c *call) offsetsByTime(chosen []partition, ends map[partition]int64) (map[partition]int64, error) {
 	at, err := parseDateTime(c.text("to-datetime"))
 	if c.has("by-duration") {
-		var ago time.Duration
-		ago, err = parseDuration(c.text("by-duration"))
-		at = time.Now().Add(-ago)
+		ago, ok := config.ParseJavaDuration(c.text("by-duration"))
+		if !ok {
+			return nil, usagef("--by-duration %q must have the form PnDTnHnMnS", c.text("by-duration"))
+		}
+		at, err = time.Now().Add(-ago), nil
 	}
 	if err != nil {
 		return nil, err
@@ -170,19 +184,6 @@ func parseDateTime(text string) (time.Time, error) {
 		}
 	}
 	return time.Time{}, usagef("--to-datetime %q must have the form YYYY-MM-DDThh:mm:ss.sss", text)
-}
-
-// parseDuration reads ISO 8601's days, hours, minutes and seconds.
-func parseDuration(text string) (total time.Duration, err error) {
-	found := regexp.MustCompile(`(?i)^P(?:(\d{1,5})D)?(?:T(?:(\d{1,6})H)?(?:(\d{1,7})M)?(?:(\d{1,8}(?:\.\d+)?)S)?)?$`).FindStringSubmatch(text)
-	if found == nil || strings.Join(found[1:], "") == "" {
-		return 0, usagef("--by-duration %q must have the form PnDTnHnMnS", text)
-	}
-	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second} {
-		count, _ := strconv.ParseFloat(found[i+1], 64) // 0 for one that is left out
-		total += time.Duration(count * float64(unit))
-	}
-	return total, nil
 }
 
 // resetPlan reads a group's lines of --from-file.

@@ -137,6 +137,10 @@ func includeList(pattern string) (*regexp.Regexp, error) {
 
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 
+func javaList(partitions []partition) string {
+	return strings.ReplaceAll(fmt.Sprint(partitions), " ", ", ") // no topic's name has a space
+}
+
 func commas(numbers []int32) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(numbers), "[]"), " ", ",")
 }

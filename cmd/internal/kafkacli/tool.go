@@ -27,7 +27,7 @@ type tool struct {
 
 func tools() []tool {
 	return []tool{
-		topicsTool(), configsTool(), groupsTool(), aclsTool(), producerTool(), consumerTool(), offsetsTool(), versionsTool(), readyTool(),
+		topicsTool(), configsTool(), groupsTool(), shareGroupsTool(), aclsTool(), producerTool(), consumerTool(), offsetsTool(), versionsTool(), readyTool(),
 	}
 }
 
