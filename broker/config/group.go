@@ -190,7 +190,7 @@ func (l *loader) checkGroupSettings() {
 }
 
 func (c *Config) alterGroup(current map[string]string, change protocol.ConfigChange) (map[string]string, error) {
-	next, err := applyEdits(groupDefinitions, current, change)
+	next, err := applyEdits(nil, current, change) // Kafka edits no group's list
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ func groupConfigScenarios() []Scenario {
 		reachingOut("group-configs/defaults", op.DescribeConfigs{V: 4, Resources: "group:g group:"}, op.DescribeConfigs{V: 1, Resources: "group:g", Keys: some}),
 		reachingOut("group-configs/interval-defaults", show("group:g", intervals)),
 		scripted("group-configs/set-and-delete",
-			edit("group:g", "set consumer.session.timeout.ms= 050000", "set share.delivery.count.limit=3",
+			edit("group:g", "set consumer.session.timeout.ms=050000", "set share.delivery.count.limit=3",
 				"set share.auto.offset.reset=by_duration:PT1H", "set share.renew.acknowledge.enable=FALSE"),
 			show("group:g group:other", some), listGroupResources{},
 			edit("group:g", "delete consumer.session.timeout.ms", "delete share.auto.offset.reset"), show("group:g", some),

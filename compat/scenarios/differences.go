@@ -34,6 +34,11 @@ func Differences() []Difference {
 			Why:  "Tests and failover wait less",
 		},
 		{
+			What:      "Unset, consumer groups and share groups have a heartbeat interval of 500 ms, which is also their minimum, and an assignment interval of 0",
+			Why:       "A member learns of a new assignment only by its next heartbeat, so groups settle sooner",
+			Scenarios: []string{"group-configs/interval-defaults"},
+		},
+		{
 			What: "Unset, internal topics take as many replicas as the cluster has brokers, up to three. Where its size is not known beforehand, they gain replicas as brokers join",
 			Why:  "Kafka's default hangs a single broker",
 		},
