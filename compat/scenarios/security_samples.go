@@ -29,6 +29,14 @@ func (s securedScript) sample(key kmsg.Key, version int16, about subjects) kmsg.
 		for i := range req.Topics {
 			req.Topics[i].TopicID = [16]byte{}
 		}
+	case *kmsg.OffsetFetchRequest:
+		for i := range req.Groups {
+			req.Groups[i].MemberID = nil
+		}
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		req.MemberEpoch = 1
+	case *kmsg.ShareGroupHeartbeatRequest:
+		req.MemberEpoch = 1
 	case *kmsg.DescribeQuorumRequest:
 		req.Topics = req.Topics[:1]
 		req.Topics[0].Topic = "__cluster_metadata"
@@ -46,7 +54,8 @@ func (s securedScript) sampleValues(about subjects) map[string][]any {
 	topic, group, id, nobody := about.topics[0], about.groups[0], about.ids[0], s.Prefix()+"nobody"
 	return map[string][]any{
 		"Topic": {topic, &topic}, "TopicNames": {about.topics}, "TopicID": {cmp.Or(s.TopicID(topic), [16]byte{byte(len(topic))})}, "Partitions": {[]int32{0}},
-		"Group": {group}, "Groups": {about.groups}, "CoordinatorKey": {group}, "CoordinatorKeys": {about.groups},
+		"Group": {group}, "Groups": {about.groups}, "GroupID": {group, &group}, "GroupIDs": {about.groups}, "SubscribedTopicNames": {about.topics},
+		"CoordinatorKey": {group}, "CoordinatorKeys": {about.groups},
 		"TransactionalID": {id, &id}, "TransactionalIDs": {about.ids},
 		"ResourceName": {topic, &topic}, "ResourceType": {kmsg.ConfigResourceTypeTopic, onTopic}, "ConfigNames": {[]string{"retention.ms"}},
 		"ResourcePatternType": {kmsg.ACLResourcePatternTypeLiteral}, "Operation": {mayRead}, "PermissionType": {kmsg.ACLPermissionTypeAllow},
@@ -56,13 +65,13 @@ func (s securedScript) sampleValues(about subjects) map[string][]any {
 		"NumPartitions": {int32(1)}, "ReplicationFactor": {int16(1)}, "Count": {int32(2)}, "ValidateOnly": {true},
 		"BrokerID": {int32(9999)}, "Feature": {"no.such.feature"}, "MaxVersionLevel": {int16(1)}, "UpgradeType": {int8(1)},
 		"IncludeAuthorizedOperations": {true}, "IncludeClusterAuthorizedOperations": {true}, "IncludeTopicAuthorizedOperations": {true},
-		"ClientSoftwareName": {"compat"}, "ClientSoftwareVersion": {"1.0"}, "MemberID": {"member"},
+		"ClientSoftwareName": {"compat"}, "ClientSoftwareVersion": {"1.0"}, "MemberID": {"member", new("member")},
 		"ProtocolType": {"consumer", new("consumer")}, "Protocol": {new("range")},
 	}
 }
 
 func (s securedScript) fill(v reflect.Value, about subjects) {
-	values, leftOut := s.sampleValues(about), []string{"ForgottenTopics", "ReplicaAssignment", "Assignment", "Configs", "Components", "Upsertions"}
+	values, leftOut := s.sampleValues(about), []string{"ForgottenTopics", "ForgottenTopicsData", "AcknowledgementBatches", "ReplicaAssignment", "Assignment", "Configs", "Components", "Upsertions"}
 	for field, value := range v.Fields() {
 		for _, candidate := range values[field.Name] {
 			if reflect.TypeOf(candidate) == field.Type {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,26 +15,35 @@ const leaveEpoch = -1
 
 // ConfigureGroup gives a group settings, each "name=value", and returns once they hold.
 func (s *Session) ConfigureGroup(group string, configs ...string) {
-	// Kafka describes a setting a moment before it applies it, but applies changes in order.
-	for _, name := range []string{group, s.prefix + "barrier"} {
-		alter, describe := kmsg.NewIncrementalAlterConfigsRequestResource(), kmsg.NewDescribeConfigsRequestResource()
-		alter.ResourceType, alter.ResourceName = kmsg.ConfigResourceTypeGroupConfig, name
-		describe.ResourceType, describe.ResourceName = alter.ResourceType, name
-		for _, config := range configs {
-			key, value, _ := strings.Cut(config, "=")
-			alter.Configs = append(alter.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: key, Value: &value})
-			describe.ConfigNames = append(describe.ConfigNames, key)
-		}
-		s.alterGroupConfigs(alter)
-		req := &kmsg.DescribeConfigsRequest{Version: 1, Resources: []kmsg.DescribeConfigsRequestResource{describe}}
-		for _, node := range s.Nodes() {
-			s.Until("a group's settings", func() bool {
-				shown := s.AskNode(node, req).(*kmsg.DescribeConfigsResponse).Resources[0].Configs
-				return len(shown) == len(configs) && !slices.ContainsFunc(shown, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
-					return c.Source != kmsg.ConfigSourceGroupConfig || !slices.Contains(configs, c.Name+"="+*c.Value)
-				})
+	s.configure(group, configs...)
+	s.AwaitCoordinators()
+}
+
+// AwaitCoordinators returns once group coordinators know of every topic and setting
+// that brokers show. Kafka tells them a moment later, but before it shows the next change.
+func (s *Session) AwaitCoordinators() {
+	s.barriers++
+	s.configure(s.prefix+"barrier", fmt.Sprint("consumer.session.timeout.ms=", 45_000+s.barriers))
+}
+
+func (s *Session) configure(name string, configs ...string) {
+	alter, describe := kmsg.NewIncrementalAlterConfigsRequestResource(), kmsg.NewDescribeConfigsRequestResource()
+	alter.ResourceType, alter.ResourceName = kmsg.ConfigResourceTypeGroupConfig, name
+	describe.ResourceType, describe.ResourceName = alter.ResourceType, name
+	for _, config := range configs {
+		key, value, _ := strings.Cut(config, "=")
+		alter.Configs = append(alter.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: key, Value: &value})
+		describe.ConfigNames = append(describe.ConfigNames, key)
+	}
+	s.alterGroupConfigs(alter)
+	req := &kmsg.DescribeConfigsRequest{Version: 1, Resources: []kmsg.DescribeConfigsRequestResource{describe}}
+	for _, node := range s.Nodes() {
+		s.Until("a group's settings", func() bool {
+			shown := s.AskNode(node, req).(*kmsg.DescribeConfigsResponse).Resources[0].Configs
+			return len(shown) == len(configs) && !slices.ContainsFunc(shown, func(c kmsg.DescribeConfigsResponseResourceConfig) bool {
+				return c.Source != kmsg.ConfigSourceGroupConfig || !slices.Contains(configs, c.Name+"="+*c.Value)
 			})
-		}
+		})
 	}
 }
 
@@ -82,8 +92,12 @@ func (s *Session) learnGroups(request kmsg.Request, response kmsg.Response) {
 	switch req := request.(type) {
 	case *kmsg.ConsumerGroupHeartbeatRequest:
 		s.consumerGroups[req.Group] = true
-		if id := response.(*kmsg.ConsumerGroupHeartbeatResponse).MemberID; id != nil && req.MemberID == "" {
-			s.names.of("member", *id)
+		if id := response.(*kmsg.ConsumerGroupHeartbeatResponse).MemberID; id != nil && *id != "" && req.MemberID == "" {
+			s.drawnIDs = append(s.drawnIDs, *id)
+		}
+	case *kmsg.JoinGroupRequest:
+		if id := response.(*kmsg.JoinGroupResponse).MemberID; req.MemberID == "" && id != "" && !memberSuffix.MatchString(id) {
+			s.drawnIDs = append(s.drawnIDs, id)
 		}
 	case *kmsg.ShareGroupHeartbeatRequest:
 		s.shareGroups[req.GroupID] = true

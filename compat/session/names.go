@@ -66,8 +66,10 @@ func (s *Session) learn(req kmsg.Request, response kmsg.Response) {
 var memberSuffix = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 func (s *Session) normalise(text string) string {
-	if name := s.names.known[text]; name != "" {
-		return name
+	for _, id := range s.drawnIDs {
+		if strings.Contains(text, id) {
+			text = strings.ReplaceAll(text, id, s.names.of("member", id))
+		}
 	}
 	text = strings.NewReplacer(s.prefix, "~", s.names.cluster, "<cluster>").Replace(text)
 	return memberSuffix.ReplaceAllStringFunc(text, func(id string) string { return s.names.of("member", id) })

@@ -21,7 +21,7 @@ import (
 // topics and groups that belong to someone else.
 
 // wording names the fields that hold a broker's own prose.
-var wording = []string{"ErrorMessage", "Documentation"}
+var wording = []string{"ErrorMessage", "AcknowledgeErrorMessage", "Documentation"}
 
 // unordered names the elements of the lists that Kafka takes from hash tables, or
 // shuffles. Every other list keeps its order.

@@ -54,6 +54,8 @@ type Session struct {
 
 	consumerGroups, shareGroups map[string]bool     // those that were sent such a heartbeat
 	groupConfigs                map[string][]string // by group: the settings that it was given
+	drawnIDs                    []string            // the member ids that consumer groups have made up
+	barriers                    int
 }
 
 // abort carries the error that ends a script.

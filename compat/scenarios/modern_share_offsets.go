@@ -1,0 +1,125 @@
+package scenarios
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func shareOffsetScenarios() []Scenario {
+	return []Scenario{
+		modernScenario("describe-share-group-offsets/every-version", 2, func(s modernScript) {
+			s.createTopic("u", 1)
+			s.produce("t", recordsAt(1, 2, 3))
+			s.AwaitWatermark(s.Topic("t"), 0)
+			s.sharer("a").joinAndAwait("t").leave()
+			s.shareOffsets(1, "*")
+			s.alterShareOffsets("t:0", 1)
+			for version := range logVersions(0, 1) {
+				for _, list := range []string{"*", "", "t:0", "t:1 u:0 absent:0"} {
+					s.shareOffsets(version, list)
+				}
+			}
+		}),
+		modernScenario("describe-share-group-offsets/several-groups", 1, func(s modernScript) {
+			s.AwaitShareState()
+			s.alterShareOffsets("t:0", 0)
+			s.in("BB").consumer("a").join("t")
+			for _, list := range []string{"*", "t:0"} {
+				req := &kmsg.DescribeShareGroupOffsetsRequest{Version: 1}
+				for _, group := range []string{"C#", "Aa", "BB", "Aa"} {
+					req.Groups = append(req.Groups, s.in(group).shareOffsetsOf(list))
+				}
+				s.Do(req)
+			}
+			s.Do(&kmsg.DescribeShareGroupOffsetsRequest{Version: 1})
+			s.group = ""
+			s.shareOffsets(1, "*")
+		}),
+		modernScenario("alter-share-group-offsets/makes-a-group", 2, func(s modernScript) {
+			s.AwaitShareState()
+			s.produce("t", recordsAt(1, 2, 3))
+			s.AwaitWatermark(s.Topic("t"), 0)
+			s.alterShareOffsets("t:0", 2)
+			s.describeShare()
+			s.list(nil, nil)
+			for _, offset := range []int64{0, 10, -1} {
+				s.alterShareOffsets("t:0", offset)
+				s.shareOffsets(1, "t:0,1")
+			}
+		}),
+		modernScenario("alter-share-group-offsets/refusals", 2, func(s modernScript) {
+			m := s.sharer("a").joinAndAwait("t")
+			s.alterShareOffsets("t:0 absent:0", 0)
+			s.shareOffsets(1, "*")
+			m.leave()
+			for _, list := range []string{"", "absent:0", "t:7", "t:0,7 absent:0"} {
+				s.alterShareOffsets(list, 0)
+			}
+			s.shareOffsets(1, "*")
+			s.group = ""
+			s.alterShareOffsets("t:0", 0)
+		}),
+		modernScenario("delete-share-group-offsets/topics", 2, func(s modernScript) {
+			s.createTopic("u", 1)
+			s.createTopic("unused", 1)
+			s.deleteShareOffsets("t")
+			m := s.sharer("a").joinAndAwait("t", "u")
+			s.deleteShareOffsets("t")
+			m.leave()
+			s.alterShareOffsets("t:0,1 u:0", 0)
+			s.deleteShareOffsets()
+			s.deleteShareOffsets("t", "unused", "absent")
+			s.shareOffsets(1, "*")
+			s.shareOffsets(1, "t:0,1")
+			s.deleteShareOffsets("t")
+			s.Note("the next member starts afresh")
+			m.join("t").await()
+			s.shareOffsets(1, "*")
+			s.group = ""
+			s.deleteShareOffsets("t")
+		}),
+		modernScenario("delete-share-group-offsets/with-their-group", 1, func(s modernScript) {
+			s.sharer("a").joinAndAwait("t").leave()
+			s.alterShareOffsets("t:0", 0)
+			s.deleteGroup()
+			s.shareOffsets(1, "t:0")
+			s.sharer("a").join("t").await()
+			s.shareOffsets(1, "*")
+		}),
+	}
+}
+
+// shareOffsetsOf takes "*" for all.
+func (s modernScript) shareOffsetsOf(list string) kmsg.DescribeShareGroupOffsetsRequestGroup {
+	group := kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: s.group}
+	if list != "*" {
+		group.Topics = []kmsg.DescribeShareGroupOffsetsRequestGroupTopic{}
+		for _, t := range s.parse(list) {
+			group.Topics = append(group.Topics, kmsg.DescribeShareGroupOffsetsRequestGroupTopic{Topic: t.topic, Partitions: t.partitions})
+		}
+	}
+	return group
+}
+
+func (s modernScript) shareOffsets(version int16, list string) {
+	s.do(&kmsg.DescribeShareGroupOffsetsRequest{Version: version, Groups: []kmsg.DescribeShareGroupOffsetsRequestGroup{s.shareOffsetsOf(list)}})
+}
+
+func (s modernScript) alterShareOffsets(list string, offset int64) {
+	req := &kmsg.AlterShareGroupOffsetsRequest{GroupID: s.group}
+	for _, altered := range s.parse(list) {
+		t := kmsg.AlterShareGroupOffsetsRequestTopic{Topic: altered.topic}
+		for _, partition := range altered.partitions {
+			t.Partitions = append(t.Partitions, kmsg.AlterShareGroupOffsetsRequestTopicPartition{Partition: partition, StartOffset: offset})
+		}
+		req.Topics = append(req.Topics, t)
+	}
+	s.do(req)
+}
+
+func (s modernScript) deleteShareOffsets(topics ...string) {
+	req := &kmsg.DeleteShareGroupOffsetsRequest{GroupID: s.group}
+	for _, topic := range s.topics(topics...) {
+		req.Topics = append(req.Topics, kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: topic})
+	}
+	s.do(req)
+}
