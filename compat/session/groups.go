@@ -95,6 +95,10 @@ func (s *Session) learnGroups(request kmsg.Request, response kmsg.Response) {
 		if id := response.(*kmsg.ConsumerGroupHeartbeatResponse).MemberID; id != nil && *id != "" && req.MemberID == "" {
 			s.drawnIDs = append(s.drawnIDs, *id)
 		}
+	case *kmsg.ConsumerGroupDescribeRequest: // its members may have joined on a script's own connection
+		for _, group := range req.Groups {
+			s.consumerGroups[group] = true
+		}
 	case *kmsg.JoinGroupRequest:
 		if id := response.(*kmsg.JoinGroupResponse).MemberID; req.MemberID == "" && id != "" && !memberSuffix.MatchString(id) {
 			s.drawnIDs = append(s.drawnIDs, id)

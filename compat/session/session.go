@@ -52,7 +52,7 @@ type Session struct {
 	fetchSessions  map[int32]bool
 	offeredIDs     map[string][]string // by group: member ids that may be unused, which no listing shows
 
-	consumerGroups, shareGroups map[string]bool     // those that were sent such a heartbeat
+	consumerGroups, shareGroups map[string]bool     // those that may be of that type
 	groupConfigs                map[string][]string // by group: the settings that it was given
 	drawnIDs                    []string            // the member ids that consumer groups have made up
 	barriers                    int
