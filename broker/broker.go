@@ -121,7 +121,7 @@ func (b *Broker) join(ctx context.Context) error {
 	if err := inOrder(ctx, b.openDataDirectory, b.servePeers, b.startController, b.register); err != nil || !b.isBroker() {
 		return err
 	}
-	return inOrder(ctx, b.startReplicas, b.startTransactions, b.goLive)
+	return inOrder(ctx, b.startReplicas, b.startShareState, b.startTransactions, b.goLive)
 }
 
 func (b *Broker) isBroker() bool { return b.config.Cluster == nil || b.config.Cluster.IsBroker }
@@ -182,7 +182,7 @@ func (b *Broker) startReplicas(context.Context) (err error) {
 	b.openShares()
 	b.replicas, err = replica.Start(replica.Parts{
 		Config: cfg, Controller: b.controller, Life: b.life, Dir: b.dir, Dial: b.dialBroker(), Logger: b.options.Logger,
-		Hooks: replica.Hooks{Leadership: b.leadershipChanged, Deleted: b.groups.TopicsDeleted},
+		Hooks: replica.Hooks{Leadership: b.leadershipChanged, Deleted: b.topicsDeleted},
 	})
 	if err == nil {
 		b.onClose(b.replicas.Close)
@@ -198,6 +198,11 @@ func (b *Broker) topicID(name string) (protocol.UUID, bool) {
 	return protocol.UUID{}, false
 }
 
+func (b *Broker) topicsDeleted(topics ...protocol.UUID) {
+	b.groups.TopicsDeleted(topics...)
+	b.shareStore.Local.TopicsDeleted(topics...)
+}
+
 func (b *Broker) leadershipChanged(topic *metadata.Topic, index int32, leader *replica.Leader) {
 	b.shares.Resign(protocol.PartitionID{Topic: topic.ID, Index: index})
 	switch count := int32(len(topic.Partitions)); {
@@ -209,5 +214,9 @@ func (b *Broker) leadershipChanged(topic *metadata.Topic, index int32, leader *r
 		b.transactions.Coordinator.Resign(index)
 	case topic.Name == protocol.TransactionStateTopic:
 		b.transactions.Coordinator.Lead(index, count, leader)
+	case topic.Name == protocol.ShareGroupStateTopic && leader == nil:
+		b.shareStore.Local.Resign(index)
+	case topic.Name == protocol.ShareGroupStateTopic:
+		b.shareStore.Local.Lead(topic, index, leader)
 	}
 }

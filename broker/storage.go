@@ -112,5 +112,8 @@ func (b *Broker) growingTopics() (names []string) {
 	if cfg.Cluster.Brokers == 0 && cfg.Transactions.ReplicationFactor == 0 {
 		names = append(names, protocol.TransactionStateTopic)
 	}
+	if cfg.Cluster.Brokers == 0 && cfg.ShareState.ReplicationFactor == 0 {
+		names = append(names, protocol.ShareGroupStateTopic)
+	}
 	return names
 }

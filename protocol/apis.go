@@ -81,6 +81,11 @@ var apis = [...]struct {
 	kmsg.DescribeTopicPartitions:      {0, 0, controlFrame},
 	kmsg.ShareFetch:                   {1, 2, controlFrame},
 	kmsg.ShareAcknowledge:             {1, 2, controlFrame},
+	kmsg.InitializeShareGroupState:    {0, 0, controlFrame},
+	kmsg.ReadShareGroupState:          {0, 0, controlFrame},
+	kmsg.WriteShareGroupState:         {0, 1, controlFrame},
+	kmsg.DeleteShareGroupState:        {0, 0, controlFrame},
+	kmsg.ReadShareGroupStateSummary:   {0, 1, controlFrame},
 }
 
 // Lookup returns the API with that key, if it is served.

@@ -50,6 +50,9 @@ func (h *Handler) clusterOperation(from conn.Client, req kmsg.Request) (operatio
 		return auth.AlterConfigs, true
 	case kmsg.WriteTxnMarkers:
 		return auth.ClusterAction, !h.allows(from, auth.Alter, auth.Cluster())
+	case kmsg.InitializeShareGroupState, kmsg.ReadShareGroupState, kmsg.WriteShareGroupState,
+		kmsg.DeleteShareGroupState, kmsg.ReadShareGroupStateSummary:
+		return auth.ClusterAction, true
 	case kmsg.AddPartitionsToTxn:
 		return auth.ClusterAction, req.GetVersion() >= 4
 	default:
@@ -81,6 +84,9 @@ func (h *Handler) refuseOnCluster(from conn.Client, request kmsg.Request) kmsg.R
 		resp.ErrorCode = code
 	case *kmsg.DescribeUserSCRAMCredentialsResponse:
 		return refuseDescribeCredentials(request.(*kmsg.DescribeUserSCRAMCredentialsRequest), err)
+	case *kmsg.InitializeShareGroupStateResponse, *kmsg.ReadShareGroupStateResponse, *kmsg.WriteShareGroupStateResponse,
+		*kmsg.DeleteShareGroupStateResponse, *kmsg.ReadShareGroupStateSummaryResponse:
+		return refuseShareGroupState(request, err)
 	case *kmsg.WriteTxnMarkersResponse:
 		return refuseMarkers(request.(*kmsg.WriteTxnMarkersRequest), err)
 	default:

@@ -27,7 +27,9 @@ func (h *Handler) autoCreate(ctx context.Context, names []string) {
 			req.Topics = append(req.Topics, h.offsetsTopic())
 		case name == protocol.TransactionStateTopic:
 			req.Topics = append(req.Topics, h.transactionsTopic())
-		case !protocol.IsInternalTopic(name):
+		case name == protocol.ShareGroupStateTopic:
+			req.Topics = append(req.Topics, h.shareStateTopic())
+		default:
 			topic := kmsg.NewCreateTopicsRequestTopic()
 			topic.Topic, topic.NumPartitions, topic.ReplicationFactor = name, -1, -1
 			req.Topics = append(req.Topics, topic)

@@ -1,8 +1,8 @@
 package api
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -10,6 +10,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/broker/internal/sharestate"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
@@ -17,33 +18,39 @@ import (
 // FindCoordinator v0-6. v1 adds the kind of coordinator, v4 asks for many keys
 // at once (KIP-699), and v6 adds share coordinators (KIP-932).
 
-// coordinatorTopic returns the topic that a kind of coordinator keeps its state in.
-func coordinatorTopic(kind int8) (name string, ok bool) {
-	topics := [...]string{protocol.ConsumerOffsetsTopic, protocol.TransactionStateTopic}
-	if kind < 0 || int(kind) >= len(topics) {
-		return "", false
-	}
-	return topics[kind], true
-}
+// The kinds of coordinator.
+const (
+	groupCoordinator = iota
+	transactionCoordinator
+	shareCoordinator
+)
 
 func (h *Handler) findCoordinator(ctx context.Context, from conn.Client, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
 	resp := req.ResponseKind().(*kmsg.FindCoordinatorResponse)
-	keys := req.CoordinatorKeys
-	if req.Version < 4 {
-		keys = []string{req.CoordinatorKey}
+	create := true
+	find := func(key string) (node, error) {
+		nobody := node{id: -1, port: -1}
+		topic, key, err := h.coordinatorTopic(from, req, key)
+		if err != nil {
+			return nobody, err
+		}
+		if create {
+			h.autoCreate(ctx, []string{topic})
+			create = false
+		}
+		image := h.image()
+		if n, ok := liveNode(image, leaderFor(image, topic, key), from.Listener); ok {
+			return n, nil
+		}
+		return nobody, kerr.CoordinatorNotAvailable
 	}
-	if topic, ok := coordinatorTopic(req.CoordinatorType); ok && slices.ContainsFunc(keys, func(key string) bool {
-		return h.allows(from, auth.Describe, coordinated(topic, key))
-	}) {
-		h.autoCreate(ctx, []string{topic})
-	}
 	if req.Version < 4 {
-		n, err := h.coordinatorOf(from, req.CoordinatorType, req.CoordinatorKey)
+		n, err := find(req.CoordinatorKey)
 		resp.NodeID, resp.Host, resp.Port = n.id, n.host, n.port
 		resp.ErrorCode, resp.ErrorMessage = protocol.Code(err), protocol.Message(err)
 	}
 	for _, key := range req.CoordinatorKeys {
-		n, err := h.coordinatorOf(from, req.CoordinatorType, key)
+		n, err := find(key)
 		c := kmsg.NewFindCoordinatorResponseCoordinator()
 		c.Key, c.NodeID, c.Host, c.Port = key, n.id, n.host, n.port
 		c.ErrorCode, c.ErrorMessage = protocol.Code(err), protocol.Message(err)
@@ -52,28 +59,19 @@ func (h *Handler) findCoordinator(ctx context.Context, from conn.Client, req *km
 	return resp
 }
 
-// coordinated is what a key stands for in a coordinator's topic.
-func coordinated(topic, key string) auth.Resource {
-	if topic == protocol.TransactionStateTopic {
-		return auth.TransactionalID(key)
+// coordinatorTopic returns the topic that holds a key's state and the key as it is hashed, if the client may ask.
+func (h *Handler) coordinatorTopic(from conn.Client, req *kmsg.FindCoordinatorRequest, key string) (topic, hashed string, err error) {
+	switch kind := req.CoordinatorType; {
+	case kind == groupCoordinator:
+		return protocol.ConsumerOffsetsTopic, key, h.check(from, auth.Describe, auth.Group(key))
+	case kind == transactionCoordinator:
+		return protocol.TransactionStateTopic, key, h.check(from, auth.Describe, auth.TransactionalID(key))
+	case kind == shareCoordinator && req.Version >= 6:
+		parsed, err := sharestate.ParseKey(key)
+		return protocol.ShareGroupStateTopic, parsed.String(), cmp.Or(h.check(from, auth.ClusterAction, auth.Cluster()), err)
+	default:
+		return "", "", protocol.Errorf(kerr.InvalidRequest, "this broker has no coordinator of type %d at this version", kind)
 	}
-	return auth.Group(key)
-}
-
-func (h *Handler) coordinatorOf(from conn.Client, kind int8, key string) (node, error) {
-	nobody := node{id: -1, port: -1}
-	topic, ok := coordinatorTopic(kind)
-	if !ok {
-		return nobody, protocol.Errorf(kerr.InvalidRequest, "this broker has no coordinator of type %d", kind)
-	}
-	if err := h.check(from, auth.Describe, coordinated(topic, key)); err != nil {
-		return nobody, err
-	}
-	image := h.image()
-	if n, ok := liveNode(image, leaderFor(image, topic, key), from.Listener); ok {
-		return n, nil
-	}
-	return nobody, kerr.CoordinatorNotAvailable
 }
 
 // leaderFor returns the leader of the internal topic's partition that holds key.

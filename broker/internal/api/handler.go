@@ -154,6 +154,9 @@ func (h *Handler) answer(ctx context.Context, from conn.Client, request kmsg.Req
 		resp = h.describeTransactions(ctx, from, req)
 	case *kmsg.ListTransactionsRequest:
 		resp = h.listTransactions(ctx, from, req)
+	case *kmsg.InitializeShareGroupStateRequest, *kmsg.ReadShareGroupStateRequest, *kmsg.WriteShareGroupStateRequest,
+		*kmsg.DeleteShareGroupStateRequest, *kmsg.ReadShareGroupStateSummaryRequest:
+		resp = h.shareGroupState(ctx, req)
 	case *kmsg.CreateTopicsRequest:
 		resp = h.createTopics(ctx, from, req)
 	case *kmsg.DeleteTopicsRequest:

@@ -61,3 +61,26 @@ type Start struct {
 	Key
 	Offset protocol.Offset
 }
+
+// A Request is one key's part of any of the five APIs, with the fields that its API has.
+type Request struct {
+	Key
+	Update
+}
+
+// A Result answers a [Request], with the fields that its API has.
+type Result struct {
+	Summary
+	Batches []Batch // not to be changed
+}
+
+// Failed returns the same error for each of count requests.
+func Failed(count int, err error) []Result {
+	results := make([]Result, count)
+	for i := range results {
+		results[i] = failure(err)
+	}
+	return results
+}
+
+func failure(err error) Result { return Result{Summary: Summary{DeliveryComplete: Unset, Err: err}} }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/ottla/ottla/broker/internal/group"
+	"github.com/ottla/ottla/broker/internal/interbroker"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/controller/quorum"
@@ -21,7 +22,7 @@ import (
 
 const (
 	writeTxnMarkersVersion = 2
-	// markerTimeout is below callTimeout, so that a remote caller hears of it.
+	// markerTimeout is below interbroker.CallTimeout, so that a remote caller hears of it.
 	markerTimeout = 4 * time.Second
 
 	minBackoff = 5 * time.Millisecond
@@ -97,7 +98,7 @@ func (m *Markers) deliver(ctx context.Context, marker batch.Marker, partitions [
 	retry(ctx, func() bool {
 		var cause error
 		partitions, cause = m.attempt(ctx, marker, partitions)
-		if cause != nil && ctx.Err() == nil && time.Since(began) > 2*callTimeout {
+		if cause != nil && ctx.Err() == nil && time.Since(began) > 2*interbroker.CallTimeout {
 			m.delays.Do(func() {
 				m.logger.Warn("a transaction cannot end yet", "producer_id", marker.ProducerID,
 					"topic", partitions[0].Topic, "partition", partitions[0].Index, "cause", cause)
@@ -171,7 +172,7 @@ func (m *Markers) send(ctx context.Context, leader int32, marker batch.Marker, p
 		return topic
 	})
 	req.Version, req.Markers = writeTxnMarkersVersion, append(req.Markers, entry)
-	resp, err := m.brokers.call(ctx, leader, req)
+	resp, err := m.brokers.Call(ctx, leader, req)
 	if err != nil {
 		return ForAll(partitions, err)
 	}

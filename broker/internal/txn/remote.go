@@ -19,7 +19,7 @@ func (b *Brokers) VerifyOrAdd(ctx context.Context, broker int32, p Producer, add
 		return topic
 	})
 	req.Version, req.Transactions = addPartitionsToTxnVersion, append(req.Transactions, t)
-	resp, err := b.call(ctx, broker, req)
+	resp, err := b.Call(ctx, broker, req)
 	if err != nil {
 		return ForAll(partitions, kerr.NetworkException)
 	}
