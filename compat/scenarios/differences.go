@@ -189,6 +189,12 @@ func Differences() []Difference {
 			Scenarios: []string{"acls/any-and-match-in-a-new-one", "sasl/a-scheme-other-than-bearer"},
 		},
 		{
+			What: "Between brokers, WriteShareGroupState is `FENCED_STATE_EPOCH` until the partition has been read since it was initialized, " +
+				"and InitializeShareGroupState changes nothing if it repeats the state epoch and gives no offset",
+			Why:       "A request that comes late could skip records, or bring accepted ones back",
+			Scenarios: []string{"share-state/late-requests"},
+		},
+		{
 			What:      "The `ip` of a quota must be an address",
 			Why:       "Kafka looks a name up, and its controller waits for that",
 			Scenarios: []string{"quotas/a-host-name-as-an-ip"},
