@@ -63,7 +63,7 @@ func transactionVersion(t *testing.T, conn *wire.Conn) (level int16, epoch int64
 func TestChangesShowAtOnceOnAnyBrokerAndOutliveARestart(t *testing.T) {
 	t.Parallel()
 	cluster := kafkatest.Start(t, kafkatest.Brokers(3), kafkatest.Topic("t", 1))
-	topic := topicResource("t")
+	topic, group := topicResource("t"), resource{kmsg.ConfigResourceTypeGroupConfig, "g"}
 	for i, address := range cluster.Addrs() { // two of them pass the request on
 		conn, id := dial(t, address), fmt.Sprint(i+1)
 		must(0, topic.set(t, conn, "flush.ms="+id))
@@ -72,6 +72,10 @@ func TestChangesShowAtOnceOnAnyBrokerAndOutliveARestart(t *testing.T) {
 		got := fmt.Sprint(topic.get(t, conn, "flush.ms"), " ", topic.get(t, conn, "max.message.bytes"), " ", topic.get(t, conn, "segment.ms"))
 		if want := fmt.Sprintf("%s 100%[1]s 200%[1]s", id); got != want {
 			t.Errorf("broker %s shows %s, want %s", id, got, want)
+		}
+		must(0, group.set(t, conn, "share.session.timeout.ms=5000"+id))
+		if got := group.get(t, conn, "share.session.timeout.ms"); got != "5000"+id {
+			t.Errorf("broker %s shows a session of %s", id, got)
 		}
 		if err := topic.set(t, conn, "flush.ms=x"); !errors.Is(err, kerr.InvalidConfig) {
 			t.Errorf("broker %s answered a bad value with %v", id, err)
@@ -91,7 +95,7 @@ func TestChangesShowAtOnceOnAnyBrokerAndOutliveARestart(t *testing.T) {
 	conn = dial(t, cluster.Addrs()[1])
 	level, _ := transactionVersion(t, conn)
 	got := fmt.Sprint(topic.get(t, conn, "flush.ms"), " ", topic.get(t, conn, "max.message.bytes"), " ", topic.get(t, conn, "segment.ms"), " ", level)
-	if got != "3 1002 2003 1" {
+	if got += " " + group.get(t, conn, "share.session.timeout.ms"); got != "3 1002 2003 1 50003" {
 		t.Errorf("broker 2 came back with %s", got)
 	}
 }

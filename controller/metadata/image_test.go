@@ -211,3 +211,22 @@ func TestConfigsAndFeaturesAreStored(t *testing.T) {
 		}
 	}
 }
+
+func TestGroupConfigsAreStoredUntilTheLastIsRemoved(t *testing.T) {
+	const entry = `{"base":0,"records":[{"setGroupConfigs":{"group":"b","configs":{"k":"1"}}},{"setGroupConfigs":{"group":"a","configs":{"k":"2"}}}]}`
+	decoded, err := DecodeEntry(seal(4, []byte(entry)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	both := apply(t, &Image{}, decoded.Records...)
+	one := apply(t, both, Record{SetGroupConfigs: &GroupConfigs{Group: "a"}})
+	restored, err := Restore(both.Snapshot())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for image, want := range map[*Image]string{both: "[a b] map[k:2]", restored: "[a b] map[k:2]", one: "[b] map[]"} {
+		if got := fmt.Sprint(image.ConfiguredGroups(), image.GroupConfigs("a")); got != want {
+			t.Errorf("version %d has %s, want %s", image.Version, got, want)
+		}
+	}
+}
