@@ -78,6 +78,7 @@ func TestNoBroker(t *testing.T) {
 		}
 	}()
 	for command, want := range map[string]string{
+		"share-groups --list --timeout 1":                                                     "TimeoutException",
 		"consumer-groups --list --timeout 1":                                                  "TimeoutException",
 		"configs --zookeeper z:2181 --alter --user u --add-config SCRAM-SHA-256=[password=p]": "The user was not stored",
 	} {
@@ -97,8 +98,8 @@ func TestTheDefaultIsTheLocalBroker(t *testing.T) {
 
 func TestTimes(t *testing.T) {
 	for text, want := range map[string]time.Duration{"P1DT2H3M4.5S": 26*time.Hour + 184500*time.Millisecond, "pt1m": time.Minute, "PT": -1, "1h": -1} {
-		if got, err := parseDuration(text); (err != nil) != (want < 0) || err == nil && got != want {
-			t.Errorf("%s: got %v, %v", text, got, err)
+		if got, ok := config.ParseJavaDuration(text); ok == (want < 0) || ok && got != want {
+			t.Errorf("%s: got %v, %v", text, got, ok)
 		}
 	}
 	for _, text := range []string{"2020-09-13T12:26:40.000", "2020-09-13T12:26:40.000Z", "2020-09-13T14:26:40.000+02:00", "2020-09-13T11:26:40.000-0100"} {

@@ -34,6 +34,11 @@ func TestRefusals(t *testing.T) {
 		"acls --remove --force --topic t --producer":                                                             "every ACL",
 		"acls --remove --force --topic t --allow-host 192.0.2.1":                                                 "without --allow-principal",
 		"acls --add --topic t --allow-principal User:a --deny-host 192.0.2.1":                                    "without --deny-principal",
+		"share-groups --reset-offsets --group g --topic t --to-latest":                                           "[execute] or [dry-run]",
+		"share-groups --reset-offsets --all-groups --topic t --to-latest --execute":                              "takes the option: [group]",
+		"share-groups --delete --group g --topic t":                                                              "can't be used",
+		"console-consumer --topic t --command-property group.protocol=streams":                                   "must be classic or consumer",
+		"console-consumer --topic t --command-property group.remote.assignor=range":                              "needs group.protocol=consumer",
 		"acls --list --operation Read":                                                                           "can't be used",
 	} {
 		output, status := run(t, append(strings.Fields(command), connection...)...)
