@@ -164,20 +164,7 @@ func (b *Broker) onClose(closer func()) {
 func (b *Broker) startReplicas(context.Context) (err error) {
 	cfg := b.config
 	b.openShareState()
-	b.groups = group.New(group.Config{
-		MinSessionTimeout:             cfg.GroupMinSessionTimeout,
-		MaxSessionTimeout:             cfg.GroupMaxSessionTimeout,
-		InitialRebalanceDelay:         cfg.GroupInitialRebalanceDelay,
-		OffsetsRetention:              cfg.OffsetsRetention,
-		OffsetsRetentionCheckInterval: cfg.OffsetsRetentionCheckInterval,
-		CommitTimeout:                 cfg.OffsetsCommitTimeout,
-		MaxSize:                       cfg.GroupMaxSize,
-		MaxGroups:                     cfg.Limits.Groups,
-		OffsetMetadataMaxBytes:        cfg.OffsetMetadataMaxBytes,
-		TopicID:                       b.topicID,
-		Logger:                        b.options.Logger,
-	})
-	b.onClose(b.groups.Close)
+	b.openGroups()
 	b.openTransactions()
 	b.openShares()
 	b.replicas, err = replica.Start(replica.Parts{
@@ -189,18 +176,6 @@ func (b *Broker) startReplicas(context.Context) (err error) {
 		b.onClose(b.shares.Close)
 	}
 	return err
-}
-
-func (b *Broker) topicID(name string) (protocol.UUID, bool) {
-	if topic := b.controller.Image().Topic(name); topic != nil {
-		return topic.ID, true
-	}
-	return protocol.UUID{}, false
-}
-
-func (b *Broker) topicsDeleted(topics ...protocol.UUID) {
-	b.groups.TopicsDeleted(topics...)
-	b.shareStore.Local.TopicsDeleted(topics...)
 }
 
 func (b *Broker) leadershipChanged(topic *metadata.Topic, index int32, leader *replica.Leader) {
@@ -219,4 +194,9 @@ func (b *Broker) leadershipChanged(topic *metadata.Topic, index int32, leader *r
 	case topic.Name == protocol.ShareGroupStateTopic:
 		b.shareStore.Local.Lead(topic, index, leader)
 	}
+}
+
+func (b *Broker) topicsDeleted(topics ...protocol.UUID) {
+	b.groups.TopicsDeleted(topics...)
+	b.shareStore.Local.TopicsDeleted(topics...)
 }

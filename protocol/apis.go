@@ -77,8 +77,12 @@ var apis = [...]struct {
 	kmsg.UnregisterBroker:             {0, 0, smallFrame},
 	kmsg.DescribeTransactions:         {0, 0, controlFrame},
 	kmsg.ListTransactions:             {0, 2, smallFrame},
+	kmsg.ConsumerGroupHeartbeat:       {0, 1, controlFrame},
+	kmsg.ConsumerGroupDescribe:        {0, 1, controlFrame},
 	kmsg.ListConfigResources:          {0, 1, smallFrame},
 	kmsg.DescribeTopicPartitions:      {0, 0, controlFrame},
+	kmsg.ShareGroupHeartbeat:          {1, 1, controlFrame},
+	kmsg.ShareGroupDescribe:           {1, 1, controlFrame},
 	kmsg.ShareFetch:                   {1, 2, controlFrame},
 	kmsg.ShareAcknowledge:             {1, 2, controlFrame},
 	kmsg.InitializeShareGroupState:    {0, 0, controlFrame},
@@ -86,6 +90,9 @@ var apis = [...]struct {
 	kmsg.WriteShareGroupState:         {0, 1, controlFrame},
 	kmsg.DeleteShareGroupState:        {0, 0, controlFrame},
 	kmsg.ReadShareGroupStateSummary:   {0, 1, controlFrame},
+	kmsg.DescribeShareGroupOffsets:    {0, 1, controlFrame},
+	kmsg.AlterShareGroupOffsets:       {0, 0, controlFrame},
+	kmsg.DeleteShareGroupOffsets:      {0, 0, controlFrame},
 }
 
 // Lookup returns the API with that key, if it is served.

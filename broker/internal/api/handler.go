@@ -183,6 +183,20 @@ func (h *Handler) answer(ctx context.Context, from conn.Client, request kmsg.Req
 		resp = h.heartbeat(ctx, from, req)
 	case *kmsg.LeaveGroupRequest:
 		resp = h.leaveGroup(ctx, from, req)
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		resp = h.consumerGroupHeartbeat(ctx, from, req)
+	case *kmsg.ConsumerGroupDescribeRequest:
+		resp = h.consumerGroupDescribe(ctx, from, req)
+	case *kmsg.ShareGroupHeartbeatRequest:
+		resp = h.shareGroupHeartbeat(ctx, from, req)
+	case *kmsg.ShareGroupDescribeRequest:
+		resp = h.shareGroupDescribe(ctx, from, req)
+	case *kmsg.DescribeShareGroupOffsetsRequest:
+		resp = h.describeShareGroupOffsets(ctx, from, req)
+	case *kmsg.AlterShareGroupOffsetsRequest:
+		resp = h.alterShareGroupOffsets(ctx, from, req)
+	case *kmsg.DeleteShareGroupOffsetsRequest:
+		resp = h.deleteShareGroupOffsets(ctx, from, req)
 	case *kmsg.OffsetCommitRequest:
 		resp = h.offsetCommit(ctx, from, req)
 	case *kmsg.TxnOffsetCommitRequest:

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -21,7 +20,7 @@ import (
 //	v2   a retention time, up to v4
 //	v6   leader epochs
 //	v7   static members
-//	v9   a missing group is GROUP_ID_NOT_FOUND, not ILLEGAL_GENERATION
+//	v9   member epochs; a missing group is GROUP_ID_NOT_FOUND, not ILLEGAL_GENERATION
 //	v10  topic ids in place of names
 func (h *Handler) offsetCommit(ctx context.Context, from conn.Client, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
 	commits, outcomes := h.screenOffsetCommits(from, req.Topics, req.Version >= 10, h.check(from, auth.Read, auth.Group(req.Group)))
@@ -34,10 +33,9 @@ func (h *Handler) offsetCommit(ctx context.Context, from conn.Client, req *kmsg.
 			Generation:  req.Generation,
 			RetentionMs: req.RetentionTimeMillis,
 			Commits:     commits,
+
+			PredatesEpochs: req.Version < 9,
 		})
-	}
-	if req.Version < 9 && errors.Is(err, kerr.GroupIDNotFound) {
-		err = kerr.IllegalGeneration
 	}
 
 	resp := kmsg.NewPtrOffsetCommitResponse()

@@ -67,7 +67,7 @@ func (h *Handler) newOffsetQuery(from conn.Client, req *kmsg.OffsetFetchRequest,
 	q := offsetQuery{
 		image: h.image(), version: req.Version, asked: asked.Topics, refusal: h.check(from, auth.Describe, auth.Group(asked.Group)),
 		shows:   func(topic string) bool { return h.allows(from, auth.Describe, auth.Topic(topic)) },
-		request: group.FetchRequest{Group: asked.Group, All: asked.Topics == nil, RequireStable: req.RequireStable},
+		request: group.FetchRequest{Group: asked.Group, All: asked.Topics == nil, RequireStable: req.RequireStable, MemberID: asked.MemberID, MemberEpoch: asked.MemberEpoch},
 	}
 	for i, topic := range asked.Topics {
 		known, err := findTopic(q.image, topic.Topic, topic.TopicID, req.Version >= 10)

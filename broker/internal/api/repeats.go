@@ -23,6 +23,11 @@ func checkRepeats(request kmsg.Request) error {
 		}
 		seen[s], mentions = true, mentions+1
 	}
+	names := func(ids []string) {
+		for _, id := range ids {
+			mention(subject{name: id})
+		}
+	}
 	partitions := func(outer, topic string, indexes []int32) {
 		for _, index := range indexes {
 			mention(subject{outer, topic, index})
@@ -37,12 +42,19 @@ func checkRepeats(request kmsg.Request) error {
 			mention(subject{name: r.ResourceName, index: int32(r.ResourceType)})
 		}
 	case *kmsg.DescribeGroupsRequest:
-		for _, id := range req.Groups {
-			mention(subject{name: id})
-		}
+		names(req.Groups)
+	case *kmsg.ConsumerGroupDescribeRequest:
+		names(req.Groups)
+	case *kmsg.ShareGroupDescribeRequest:
+		names(req.GroupIDs)
 	case *kmsg.DescribeTransactionsRequest:
-		for _, id := range req.TransactionalIDs {
-			mention(subject{name: id})
+		names(req.TransactionalIDs)
+	case *kmsg.DescribeShareGroupOffsetsRequest:
+		for _, g := range req.Groups {
+			mention(subject{outer: g.GroupID, index: -1})
+			for _, t := range g.Topics {
+				partitions(g.GroupID, t.Topic, t.Partitions)
+			}
 		}
 	case *kmsg.DescribeProducersRequest:
 		for _, t := range req.Topics {

@@ -20,10 +20,17 @@ import (
 // maxShareMemberID is the length of a UUID with its hyphens.
 const maxShareMemberID = 36
 
-// shareMember checks what ShareFetch and ShareAcknowledge both begin with.
-func (h *Handler) shareMember(from conn.Client, groupID, memberID *string) (share.Member, error) {
+func (h *Handler) checkShareProtocol() error {
 	if h.image().FeatureLevel(metadata.ShareVersion) < 1 {
-		return share.Member{}, protocol.Errorf(kerr.UnsupportedVersion, "share groups are off; see the feature share.version")
+		return protocol.Errorf(kerr.UnsupportedVersion, "share groups are off; see the feature share.version")
+	}
+	return nil
+}
+
+// shareMember checks what every request of a share group's member begins with.
+func (h *Handler) shareMember(from conn.Client, groupID, memberID *string) (share.Member, error) {
+	if err := h.checkShareProtocol(); err != nil {
+		return share.Member{}, err
 	} else if groupID == nil {
 		return share.Member{}, protocol.Errorf(kerr.InvalidRequest, "the group id is null")
 	} else if err := h.check(from, auth.Read, auth.Group(*groupID)); err != nil {

@@ -22,7 +22,7 @@ import (
 //	v3  the consumer's identity and generation (KIP-447)
 //	v4  TRANSACTION_ABORTABLE
 //	v5  adds the group's partition to the transaction (KIP-890)
-//	v6  topic ids; a missing group is GROUP_ID_NOT_FOUND, not ILLEGAL_GENERATION
+//	v6  topic ids; GROUP_ID_NOT_FOUND and STALE_MEMBER_EPOCH, where there was ILLEGAL_GENERATION
 func (h *Handler) txnOffsetCommit(ctx context.Context, from conn.Client, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
 	commits, outcomes := h.screenOffsetCommits(from, asOffsetCommitTopics(req.Topics), req.Version >= 6, h.checkGroupInTransaction(from, req.TransactionalID, req.Group))
 	var errs []error
@@ -31,8 +31,6 @@ func (h *Handler) txnOffsetCommit(ctx context.Context, from conn.Client, req *km
 		errs, err = h.commitInTransaction(ctx, req, commits)
 	}
 	switch {
-	case req.Version < 6 && errors.Is(err, kerr.GroupIDNotFound):
-		err = kerr.IllegalGeneration
 	case req.Version < 4 && errors.Is(err, kerr.TransactionAbortable):
 		err = kerr.InvalidTxnState
 	case req.Version < 2 && errors.Is(err, kerr.CoordinatorLoadInProgress):
@@ -67,6 +65,8 @@ func (h *Handler) commitInTransaction(ctx context.Context, req *kmsg.TxnOffsetCo
 		Generation:  req.Generation,
 		RetentionMs: -1,
 		Commits:     commits,
+
+		PredatesEpochs: req.Version < 6,
 	}, group.Transaction{ProducerID: req.ProducerID, ProducerEpoch: req.ProducerEpoch, Guard: guard})
 }
 

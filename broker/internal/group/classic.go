@@ -9,15 +9,19 @@ import (
 	"github.com/ottla/ottla/broker/internal/coordinator"
 )
 
-// A State is a phase of a classic group, by the name that clients see.
+// A State is a phase of a group, by the name that clients see.
 type State string
 
 // A rebalance collects every member's JoinGroup, then waits for the leader's
-// SyncGroup. No group is ever Dead: that is how a missing one is described.
+// SyncGroup. A consumer group is Assigning until it has targets for its epoch, and
+// Reconciling until its members reach them. No group is ever Dead: that is how a
+// missing one is described.
 const (
 	Empty               State = "Empty"
 	PreparingRebalance  State = "PreparingRebalance"
 	CompletingRebalance State = "CompletingRebalance"
+	Assigning           State = "Assigning"
+	Reconciling         State = "Reconciling"
 	Stable              State = "Stable"
 	Dead                State = "Dead"
 )
@@ -48,6 +52,9 @@ type classicGroup struct {
 
 	pending  map[string]*coordinator.Timer // ids handed out but not yet used (KIP-394)
 	unsynced map[string]bool               // ids that owe this generation a SyncGroup
+
+	// owesRebalance marks a stored generation whose assignment may leave partitions out.
+	owesRebalance bool
 
 	initialRebalance bool // this rebalance began from Empty
 	memberArrived    bool // since the initial delay was last extended
@@ -149,10 +156,7 @@ func (g *classicGroup) removePending(step *coordinator.Step, id string) (wasPend
 
 func (g *classicGroup) countSupport(m *member, delta int) {
 	for _, p := range m.protocols {
-		g.supporters[p.Name] += delta
-		if g.supporters[p.Name] == 0 {
-			delete(g.supporters, p.Name)
-		}
+		count(g.supporters, delta, p.Name)
 	}
 }
 

@@ -10,7 +10,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -26,9 +28,18 @@ type Config struct {
 	MaxGroups                     int           // ottla.max.groups
 	OffsetMetadataMaxBytes        int           // offset.metadata.max.bytes
 
-	// TopicID returns the id of the topic that has this name now. It must not
-	// block, and is called concurrently.
-	TopicID func(name string) (protocol.UUID, bool)
+	ConsumerMaxSize int      // group.consumer.max.size
+	ShareMaxSize    int      // group.share.max.size
+	Assignors       []string // group.consumer.assignors, the default first
+	// The directions that group.consumer.migration.policy allows a group with members.
+	AllowsUpgrade, AllowsDowngrade bool
+
+	Shares           ShareStore
+	ShareCallTimeout time.Duration
+
+	// These must not block, and are called concurrently.
+	Image    func() *metadata.Image
+	Settings func(groupID string) config.Group
 
 	Logger *slog.Logger
 }
@@ -69,7 +80,7 @@ func (c *Coordinator) Lead(partition, partitionCount int32, log Log) {
 // Resign says that this broker no longer leads the partition. It does not block.
 func (c *Coordinator) Resign(partition int32) { c.runtime.Resign(partition) }
 
-// TopicsDeleted removes the offsets committed for these topics. It appends to
+// TopicsDeleted removes what groups keep for these topics. It appends to
 // the logs, but waits for no commit or load. A call that is lost in a crash
 // does no harm: such offsets never count for a new topic of the same name, and
 // the next retention check removes them.

@@ -75,7 +75,7 @@ func TestRequestsThatSpanShards(t *testing.T) {
 		c.Lead(0, 3, new(instantLog))
 		c.Lead(1, 3, new(instantLog))
 		const joined, elsewhere, idle, missing = "a", "b", "c", "d" // in partitions 1, 2, 0 and 1
-		topicID, _ := c.config.TopicID("t")
+		topicID := c.config.Image().Topic("t").ID
 		must(c.CommitOffsets(ctx, CommitRequest{Group: idle, Generation: -1, RetentionMs: -1, Commits: []Commit{{TopicPartition: TopicPartition{"t", 0}, TopicID: topicID}}}))
 		must(0, c.Join(ctx, JoinRequest{
 			Group: joined, SessionTimeout: time.Minute, RebalanceTimeout: time.Minute, ProtocolType: "connect", Protocols: []Protocol{{Name: "p"}},

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/protocol/batch"
 )
 
 // minPendingRoom is how many member ids may be out and unused, however small a group must stay.
@@ -61,6 +62,16 @@ func (c *Coordinator) Join(ctx context.Context, req JoinRequest) JoinResult {
 
 func (s *shard) join(step *coordinator.Step, req JoinRequest, reply coordinator.Reply[JoinResult]) {
 	req.Protocols = ownProtocols(req.Protocols)
+	if s.shareGroups[req.Group] != nil {
+		reply(step, JoinResult{Err: kerr.InconsistentGroupProtocol})
+		return
+	}
+	if g := s.consumerGroups[req.Group]; g != nil && len(g.members) > 0 {
+		result, err := g.classicJoin(step, &req)
+		result.Err = err
+		reply(step, result)
+		return
+	}
 	g, err := s.groupToJoin(step, &req)
 	switch {
 	case err != nil:
@@ -86,7 +97,7 @@ func (s *shard) join(step *coordinator.Step, req JoinRequest, reply coordinator.
 }
 
 // groupToJoin creates the group on a member's first contact, even if that
-// member is then refused.
+// member is then refused. It takes the place of an empty consumer group.
 func (s *shard) groupToJoin(step *coordinator.Step, req *JoinRequest) (*classicGroup, error) {
 	if g := s.groups[req.Group]; g != nil {
 		return g, nil
@@ -98,9 +109,14 @@ func (s *shard) groupToJoin(step *coordinator.Step, req *JoinRequest) (*classicG
 		return nil, err
 	}
 	g := newClassicGroup(s.config, req.Group, step.Now.UnixMilli())
-	if err := step.Write(g.record()); err != nil {
+	var records []batch.Record
+	if replaced := s.consumerGroups[g.id]; replaced != nil {
+		records = replaced.tombstones()
+	}
+	if err := step.Write(append(records, g.record())...); err != nil {
 		return nil, err
 	}
+	delete(s.consumerGroups, g.id)
 	s.addGroup(step, g)
 	return g, nil
 }
@@ -163,7 +179,7 @@ func (g *classicGroup) rejoin(step *coordinator.Step, req *JoinRequest, reply co
 	switch {
 	case err != nil:
 		reply(step, JoinResult{MemberID: req.MemberID, Err: err})
-	case g.state == PreparingRebalance, g.state == Stable && m == g.leader, !m.hasProtocols(req.Protocols):
+	case g.state == PreparingRebalance, g.state == Stable && m == g.leader, !sameProtocols(m.protocols, req.Protocols):
 		g.awaitJoin(step, m, req, reply)
 		g.rebalance(step)
 	default:

@@ -19,6 +19,9 @@ func (c *Coordinator) Leave(ctx context.Context, groupID string, members []Ident
 }
 
 func (s *shard) leave(step *coordinator.Step, groupID string, members []Identity) []error {
+	if g := s.consumerGroups[groupID]; g != nil {
+		return g.classicLeave(step, members)
+	}
 	g := s.groups[groupID]
 	errs := make([]error, len(members))
 	someoneLeft := false

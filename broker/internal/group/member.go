@@ -70,8 +70,8 @@ func ownProtocols(requested []Protocol) []Protocol {
 	return owned
 }
 
-func (m *member) hasProtocols(protocols []Protocol) bool {
-	return slices.EqualFunc(m.protocols, protocols, func(a, b Protocol) bool {
+func sameProtocols(some, others []Protocol) bool {
+	return slices.EqualFunc(some, others, func(a, b Protocol) bool {
 		return a.Name == b.Name && bytes.Equal(a.Metadata, b.Metadata)
 	})
 }

@@ -19,6 +19,8 @@ type CommitRequest struct {
 	Generation  int32
 	RetentionMs int64 // -1 leaves it to the broker
 	Commits     []Commit
+	// PredatesEpochs says that the request knows neither GROUP_ID_NOT_FOUND nor STALE_MEMBER_EPOCH.
+	PredatesEpochs bool
 }
 
 // A Commit is a position in a partition that exists.
@@ -56,7 +58,7 @@ func (s *shard) storeCommits(
 	errs := make([]error, len(req.Commits))
 	records := make([]batch.Record, 0, len(req.Commits))
 	for i, commit := range req.Commits {
-		if javaLength(commit.Metadata) > s.config.OffsetMetadataMaxBytes {
+		if commit.isTooLarge(s.config) {
 			errs[i] = kerr.OffsetMetadataTooLarge
 			continue
 		}
@@ -67,7 +69,7 @@ func (s *shard) storeCommits(
 			return nil, err
 		}
 	}
-	if s.groups[req.Group] == nil {
+	if !s.hasGroup(req.Group) {
 		created := newClassicGroup(s.config, req.Group, nowMs)
 		if len(records) == 0 { // Kafka makes the group even so, and no offset stands for it
 			if err := step.Write(created.record()); err != nil {
@@ -88,11 +90,11 @@ func (s *shard) storeCommits(
 // before giving up their partitions, but not while the new owners are unknown.
 // A commit counts as a heartbeat.
 func (s *shard) checkCommitter(step *coordinator.Step, req *CommitRequest) error {
-	g, err := s.findGroup(req.Group)
-	if req.Generation < 0 && (g == nil || g.state == Empty) {
-		return nil
+	if g := s.consumerGroups[req.Group]; g != nil {
+		return g.checkCommitter(req, false)
 	}
-	if err != nil {
+	g, err := s.committersGroup(req)
+	if g == nil || req.Generation < 0 && g.state == Empty {
 		return err
 	}
 	m, err := g.identifyCurrent(req.Identity, req.Generation)
@@ -104,6 +106,23 @@ func (s *shard) checkCommitter(step *coordinator.Step, req *CommitRequest) error
 	}
 	g.renewSession(step, m)
 	return nil
+}
+
+// committersGroup returns neither a group nor an error if the commit may make one.
+func (s *shard) committersGroup(req *CommitRequest) (*classicGroup, error) {
+	switch {
+	case s.groups[req.Group] != nil:
+		return s.groups[req.Group], nil
+	case s.hasGroup(req.Group), req.Generation >= 0 && !req.PredatesEpochs:
+		return nil, s.notFound(req.Group, consumerType)
+	case req.Generation >= 0:
+		return nil, kerr.IllegalGeneration
+	}
+	return nil, nil
+}
+
+func (c Commit) isTooLarge(config *Config) bool {
+	return javaLength(c.Metadata) > config.OffsetMetadataMaxBytes
 }
 
 func (c Commit) stored(nowMs, retentionMs int64) storedOffset {

@@ -2,6 +2,8 @@ package group
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -21,17 +23,21 @@ func (c *Coordinator) DeleteOffsets(ctx context.Context, groupID string, partiti
 }
 
 func (s *shard) deleteOffsets(step *coordinator.Step, groupID string, partitions []TopicPartition) ([]error, error) {
-	g, err := s.findGroup(groupID)
-	if err != nil {
-		return nil, err
-	}
-	if g.state != Empty && g.protocolType != consumerProtocolType {
+	var isSubscribedTo func(topic string) bool
+	switch classic, consumer := s.groups[groupID], s.consumerGroups[groupID]; {
+	case consumer != nil:
+		isSubscribedTo = consumer.isSubscribedTo
+	case classic == nil:
+		return nil, s.notFound(groupID, consumerType)
+	case classic.state != Empty && classic.protocolType != consumerProtocolType:
 		return nil, kerr.NonEmptyGroup // there is no telling what its members use
+	default:
+		isSubscribedTo = classic.isSubscribedTo
 	}
 	errs := make([]error, len(partitions))
 	doomed := make(map[TopicPartition]bool)
 	for i, tp := range partitions {
-		if g.isSubscribedTo(tp.Topic) {
+		if isSubscribedTo(tp.Topic) {
 			errs[i] = kerr.GroupSubscribedToTopic
 		} else {
 			doomed[tp] = true
@@ -42,7 +48,10 @@ func (s *shard) deleteOffsets(step *coordinator.Step, groupID string, partitions
 }
 
 func (s *shard) topicsDeleted(step *coordinator.Step, deleted map[protocol.UUID]bool) {
-	for _, groupID := range s.groupIDs() {
+	for _, g := range inOrder(s.shareGroups) {
+		g.forgetTopics(step, func(id protocol.UUID) bool { return deleted[id] })
+	}
+	for _, groupID := range slices.Concat(slices.Sorted(maps.Keys(s.groups)), slices.Sorted(maps.Keys(s.consumerGroups))) {
 		s.removeOffsets(step, groupID, func(_ TopicPartition, offset storedOffset) bool { return deleted[offset.topicID] })
 	}
 }

@@ -17,6 +17,9 @@ type FetchRequest struct {
 	Partitions []TopicPartition
 	// RequireStable withholds a position that an open transaction may move (KIP-447).
 	RequireStable bool
+	// Only a consumer group checks these. A tool has nil and -1.
+	MemberID    *string
+	MemberEpoch int32
 }
 
 // A Fetched is a group's position in one partition.
@@ -35,6 +38,11 @@ func (c *Coordinator) FetchOffsets(ctx context.Context, requests []FetchRequest)
 		groupIDs[i] = req.Group
 	}
 	return doEach(ctx, c, groupIDs, func(s *shard, _ *coordinator.Step, i int) ([]Fetched, error) {
+		if g := s.consumerGroups[groupIDs[i]]; g != nil {
+			if err := g.checkFetcher(&requests[i]); err != nil {
+				return nil, err
+			}
+		}
 		return s.fetchOffsets(requests[i]), nil
 	})
 }
@@ -62,6 +70,6 @@ func (s *shard) fetchOffsets(req FetchRequest) []Fetched {
 // that name. An unknown name is not enough: this broker's metadata may lag, and
 // a wrong "no offset" makes consumers skip or repeat records.
 func (s *shard) isSuperseded(topic string, offset storedOffset) bool {
-	id, exists := s.config.TopicID(topic)
-	return exists && !offset.belongsTo(id)
+	current := s.config.Image().Topic(topic)
+	return current != nil && !offset.belongsTo(current.ID)
 }

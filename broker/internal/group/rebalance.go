@@ -31,7 +31,7 @@ func (g *classicGroup) prepareRebalance(step *coordinator.Step) {
 	}
 	clear(g.unsynced)
 	step.Cancel(&g.syncDeadline)
-	g.initialRebalance = g.state == Empty
+	g.initialRebalance, g.owesRebalance = g.state == Empty, false
 	g.enter(step, PreparingRebalance)
 	switch delay := g.config.InitialRebalanceDelay; {
 	case g.initialRebalance:

@@ -53,7 +53,7 @@ func groupTombstone(groupID string) batch.Record {
 	return batch.Record{Key: key.AppendTo(nil)}
 }
 
-// record describes a group that is Empty or Stable.
+// record describes a group that is Empty or Stable. One that owes a rebalance names no leader.
 func (g *classicGroup) record() batch.Record {
 	value := kmsg.NewGroupMetadataValue()
 	value.Version = groupValueVersion
@@ -61,7 +61,7 @@ func (g *classicGroup) record() batch.Record {
 	value.Generation = g.generation
 	value.Protocol = g.protocol
 	value.CurrentStateTimestamp = g.stateSinceMs
-	if g.leader != nil {
+	if g.leader != nil && !g.owesRebalance {
 		value.Leader = &g.leader.MemberID
 	}
 	for _, m := range g.members {

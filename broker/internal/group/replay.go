@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/protocol"
@@ -31,6 +32,14 @@ func (s *shard) Replay(in batch.Batch, record batch.Record) error {
 			err = s.replayOffset(in, record)
 		case groupKeyType:
 			err = s.replayGroup(record)
+		case consumerEpochType, consumerAssignmentType:
+			err = replayModern(record, false, s.replayConsumerGroup)
+		case consumerMemberType, consumerTargetType, consumerHoldingType, consumerRegexType:
+			err = replayModern(record, true, s.replayConsumerGroup)
+		case shareEpochType, shareAssignmentType, sharePartitionsType:
+			err = replayModern(record, false, s.replayShareGroup)
+		case shareMemberType, shareTargetType, shareHoldingType:
+			err = replayModern(record, true, s.replayShareGroup)
 		}
 	}
 	if err != nil {
@@ -64,7 +73,7 @@ func (s *shard) replayOffset(in batch.Batch, record batch.Record) error {
 			offset.expiresMs = int64(binary.BigEndian.Uint64(field))
 		}
 	})
-	if s.groups[key.Group] == nil {
+	if !s.hasGroup(key.Group) {
 		s.groups[key.Group] = newClassicGroup(s.config, key.Group, record.Timestamp)
 	}
 	if in.IsTransactional() {
@@ -82,10 +91,7 @@ func (s *shard) replayGroup(record batch.Record) error {
 	}
 	if record.Value == nil {
 		delete(s.groups, key.Group)
-		delete(s.offsets, key.Group)
-		for tp := range s.pending.byGroup[key.Group] {
-			s.pending.forget(offsetKey{key.Group, tp})
-		}
+		s.keepGroupForOffsets(key.Group)
 		return nil
 	}
 	value := kmsg.NewGroupMetadataValue()
@@ -105,9 +111,38 @@ func (s *shard) replayGroup(record batch.Record) error {
 			g.leader = m
 		}
 	}
-	g.subscribed = g.readSubscriptions()
+	g.subscribed, g.owesRebalance = g.readSubscriptions(), g.state == Stable && value.Leader == nil
 	s.groups[g.id] = g
 	return nil
+}
+
+// keepGroupForOffsets follows a group's tombstone. Its offsets outlive it when it changes its type.
+func (s *shard) keepGroupForOffsets(id string) {
+	if s.hasOffsets(id) && !s.hasGroup(id) {
+		s.groups[id] = newClassicGroup(s.config, id, protocol.NoTimestamp)
+	}
+}
+
+// replayModern gives apply the subject of a key that has one, and a value unless it is a tombstone.
+func replayModern(record batch.Record, hasSubject bool, apply func(recordType int16, groupID, subject string, value *decoder)) error {
+	key, subject := kbin.Reader{Src: record.Key}, ""
+	recordType, groupID := key.Int16(), key.String()
+	if hasSubject {
+		subject = key.String()
+	}
+	switch {
+	case !key.Ok() || hasSubject && subject == "":
+		return errors.New("its key is damaged")
+	case record.Value == nil:
+		apply(recordType, groupID, subject, nil)
+		return nil
+	}
+	value := decoder{Reader: kbin.Reader{Src: record.Value}}
+	if version := value.Int16(); version != 0 {
+		return fmt.Errorf("its value is of version %d, which only a later release reads", version)
+	}
+	apply(recordType, groupID, subject, &value)
+	return value.err()
 }
 
 // storedMember knows only the protocol in use, since no other is stored.

@@ -69,7 +69,7 @@ func compact(log []batch.Batch) (kept []batch.Batch) {
 
 // durableState leaves out the members of groups that are rebalancing in live.
 func durableState(s, live *shard) map[string]any {
-	state := map[string]any{"offsets": s.offsets, "pending": s.pending.byGroup, "groups": s.groupIDs()}
+	state := map[string]any{"offsets": s.offsets, "pending": s.pending.byGroup, "groups": slices.Sorted(maps.Keys(s.groups))}
 	for id, g := range s.groups {
 		if l := live.groups[id]; l != nil && (l.state == Empty || l.state == Stable) {
 			state["group "+id] = []any{g.state, g.record().Value}

@@ -1,13 +1,21 @@
 package group
 
 import (
+	"time"
+
 	"github.com/ottla/ottla/broker/internal/coordinator"
 	"github.com/ottla/ottla/protocol"
 )
 
 func (s *shard) scheduleRetentionCheck(step *coordinator.Step) {
-	if len(s.groups) > 0 && !s.retentionCheck.IsSet() {
+	if s.groupCount() > 0 && !s.retentionCheck.IsSet() {
 		step.Schedule(&s.retentionCheck, s.config.OffsetsRetentionCheckInterval, s.checkRetention)
+	}
+}
+
+func (s *shard) cancelIdleRetentionCheck(step *coordinator.Step) {
+	if s.groupCount() == 0 {
+		step.Cancel(&s.retentionCheck)
 	}
 }
 
@@ -15,16 +23,24 @@ func (s *shard) scheduleRetentionCheck(step *coordinator.Step) {
 // then the Empty groups that have none left. Nothing expires while a transaction
 // has an offset pending for its partition.
 func (s *shard) checkRetention(step *coordinator.Step) {
-	nowMs := step.Now.UnixMilli()
-	for _, id := range s.groupIDs() {
-		g := s.groups[id]
+	nowMs, image := step.Now.UnixMilli(), s.config.Image()
+	check := func(id string, isEmpty bool, hasExpired func(string, storedOffset, int64) bool) {
 		s.removeOffsets(step, id, func(tp TopicPartition, offset storedOffset) bool {
-			topicID, exists := s.config.TopicID(tp.Topic)
-			return !exists || !offset.belongsTo(topicID) || g.hasExpired(tp.Topic, offset, nowMs) && !s.pending.has(id, tp)
+			topic := image.Topic(tp.Topic)
+			return topic == nil || !offset.belongsTo(topic.ID) || hasExpired(tp.Topic, offset, nowMs) && !s.pending.has(id, tp)
 		})
-		if g.state == Empty && !s.hasOffsets(id) {
-			s.removeGroup(step, g)
+		if isEmpty && !s.hasOffsets(id) {
+			s.removeGroup(step, id)
 		}
+	}
+	for _, g := range inOrder(s.groups) {
+		check(g.id, g.state == Empty, g.hasExpired)
+	}
+	for _, g := range inOrder(s.consumerGroups) {
+		check(g.id, len(g.members) == 0, g.hasExpired)
+	}
+	for _, g := range inOrder(s.shareGroups) {
+		g.forgetTopics(step, func(id protocol.UUID) bool { return image.TopicByID(id) == nil })
 	}
 	s.scheduleRetentionCheck(step)
 }
@@ -45,8 +61,13 @@ func (g *classicGroup) hasExpired(topic string, offset storedOffset, nowMs int64
 	case g.state != Stable || g.protocolType != consumerProtocolType:
 		return false
 	}
-	if offset.expiresMs != protocol.NoTimestamp {
-		return nowMs >= offset.expiresMs
+	return offset.hasOutlived(sinceMs, nowMs, g.config.OffsetsRetention)
+}
+
+// hasOutlived prefers the expiry that the client chose.
+func (o storedOffset) hasOutlived(sinceMs, nowMs int64, retention time.Duration) bool {
+	if o.expiresMs != protocol.NoTimestamp {
+		return nowMs >= o.expiresMs
 	}
-	return nowMs-sinceMs >= g.config.OffsetsRetention.Milliseconds()
+	return nowMs-sinceMs >= retention.Milliseconds()
 }

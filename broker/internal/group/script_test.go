@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +14,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/broker/internal/sharestate"
+	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 	"github.com/ottla/ottla/protocol/batch"
 )
@@ -35,8 +39,11 @@ import (
 type script struct {
 	config        Config
 	maxBatchBytes int
-	topics        map[string]protocol.UUID
-	serial        int // numbers members and topics
+	image         *metadata.Image
+	settings      config.Group
+	shares        fakeShares
+	tasks         []coordinator.Task // started, and not yet run
+	serial        int                // numbers members and topics
 	now           time.Time
 	agenda        *coordinator.Agenda
 	shard         *shard
@@ -48,18 +55,53 @@ type script struct {
 }
 
 func newScript() *script {
-	s := &script{topics: map[string]protocol.UUID{"t": {0, 1}, "u": {0, 2}}, now: time.UnixMilli(1e12)}
+	s := &script{image: new(metadata.Image), now: time.UnixMilli(1e12), shares: fakeShares{states: make(map[sharestate.Key]fakeState)}}
+	s.settings = config.Group{ConsumerSessionTimeout: 45 * time.Second, ShareSessionTimeout: 45 * time.Second}
+	s.createTopic("t", protocol.UUID{0, 1}, 4)
+	s.createTopic("u", protocol.UUID{0, 2}, 2)
 	s.maxBatchBytes = 1 << 20
 	s.config = Config{
 		OffsetsRetention:              time.Hour,
 		OffsetsRetentionCheckInterval: 10 * time.Minute,
 		MaxSize:                       math.MaxInt32,
 		OffsetMetadataMaxBytes:        8,
-		TopicID:                       func(name string) (protocol.UUID, bool) { id, ok := s.topics[name]; return id, ok },
+		ConsumerMaxSize:               math.MaxInt32,
+		ShareMaxSize:                  math.MaxInt32,
+		Assignors:                     []string{"uniform", "range"},
+		AllowsUpgrade:                 true,
+		AllowsDowngrade:               true,
+		Shares:                        &s.shares,
+		ShareCallTimeout:              time.Minute,
+		Image:                         func() *metadata.Image { return s.image },
+		Settings:                      func(string) config.Group { return s.settings },
 		Logger:                        slog.New(slog.DiscardHandler),
 	}
 	s.restart()
 	return s
+}
+
+func (s *script) change(record metadata.Record) {
+	s.image = must(s.image.Apply(metadata.Entry{Base: s.image.Version, Records: []metadata.Record{record}}))
+}
+
+func (s *script) createTopic(name string, id protocol.UUID, partitions int) {
+	s.deleteTopic(name)
+	s.change(metadata.Record{CreateTopic: &metadata.Topic{
+		Name: name, ID: id, Partitions: slices.Repeat([]metadata.Partition{{Leader: metadata.NoLeader, Replicas: []int32{1}}}, partitions),
+	}})
+}
+
+func (s *script) deleteTopic(name string) {
+	if topic := s.image.Topic(name); topic != nil {
+		s.change(metadata.Record{DeleteTopic: &topic.ID})
+	}
+}
+
+func (s *script) topicID(name string) (id protocol.UUID) {
+	if topic := s.image.Topic(name); topic != nil {
+		id = topic.ID
+	}
+	return id
 }
 
 type command struct {
@@ -114,7 +156,7 @@ func (s *script) run(line string) []string {
 		s.restart()
 	case "create-topic":
 		s.serial++
-		s.topics[c.words[0]] = protocol.UUID{1, byte(s.serial), byte(s.serial >> 8)}
+		s.createTopic(c.words[0], protocol.UUID{1, byte(s.serial), byte(s.serial >> 8)}, 2)
 	default:
 		s.step("", func(step *coordinator.Step) { s.request(step, fields[0], c) })
 	}
@@ -138,7 +180,7 @@ func (s *script) request(step *coordinator.Step, verb string, c command) {
 	case "commit":
 		s.commit(step, c)
 	case "fetch":
-		for _, f := range s.shard.fetchOffsets(FetchRequest{c.group(), len(c.words) == 0, partitions(c.words), c.optional("stable") != nil}) {
+		for _, f := range s.shard.fetchOffsets(FetchRequest{Group: c.group(), All: len(c.words) == 0, Partitions: partitions(c.words), RequireStable: c.optional("stable") != nil}) {
 			text := fmt.Sprintf("%s/%d: %d %q", f.Topic, f.Partition, f.Offset, f.Metadata)
 			if f.Err != nil {
 				text += " " + name(f.Err)
@@ -156,10 +198,10 @@ func (s *script) request(step *coordinator.Step, verb string, c command) {
 	case "describe":
 		s.describe(c)
 	case "list":
-		s.say("%v", s.shard.list(map[State]bool{Empty: true, PreparingRebalance: true, CompletingRebalance: true, Stable: true}))
+		s.say("%v", s.shard.list())
 	case "delete-topic":
-		s.shard.topicsDeleted(step, map[protocol.UUID]bool{s.topics[c.words[0]]: true})
-		delete(s.topics, c.words[0])
+		s.shard.topicsDeleted(step, map[protocol.UUID]bool{s.topicID(c.words[0]): true})
+		s.deleteTopic(c.words[0])
 	default:
 		panic("unknown command " + verb)
 	}
@@ -222,7 +264,7 @@ func (s *script) commit(step *coordinator.Step, c command) {
 		where, offset, _ := strings.Cut(word, ":")
 		tp := partitions([]string{where})[0]
 		position := Position{protocol.Offset(must(strconv.Atoi(offset))), 7, c.option("metadata", "")}
-		req.Commits = append(req.Commits, Commit{tp, position, s.topics[tp.Topic], protocol.NoTimestamp})
+		req.Commits = append(req.Commits, Commit{tp, position, s.topicID(tp.Topic), protocol.NoTimestamp})
 	}
 	if c.optional("producer") == nil {
 		s.sayEach(s.shard.commitOffsets(step, req))
@@ -286,7 +328,7 @@ func (s *script) step(prefix string, op func(*coordinator.Step)) {
 	step := coordinator.NewStep(s.now, s.agenda, s.maxBatchBytes)
 	op(step)
 	batches := step.Finish()
-	s.log = append(s.log, batches...)
+	s.log, s.tasks = append(s.log, batches...), append(s.tasks, step.Tasks()...)
 	walk(batches, func(_ batch.Batch, record batch.Record) error {
 		s.stored = append(s.stored, printRecord(record))
 		return nil
@@ -306,7 +348,7 @@ func (s *script) wait(d time.Duration) {
 }
 
 func (s *script) restart() {
-	s.shard, s.agenda, s.waiting = s.replayed(), new(coordinator.Agenda), 0
+	s.shard, s.agenda, s.waiting, s.tasks = s.replayed(), new(coordinator.Agenda), 0, nil
 	s.step("", s.shard.Loaded)
 }
 
@@ -328,6 +370,9 @@ func walk(batches []batch.Batch, visit func(batch.Batch, batch.Record) error) {
 }
 
 func printRecord(record batch.Record) string {
+	if record.Key[1] > groupKeyType {
+		return fmt.Sprint("record of type ", record.Key[1])
+	}
 	if record.Key[1] == offsetKeyType {
 		key, value := kmsg.NewOffsetCommitKey(), kmsg.NewOffsetCommitValue()
 		must(0, key.ReadFrom(record.Key))

@@ -29,6 +29,9 @@ func (c *Coordinator) Heartbeat(ctx context.Context, groupID string, who Identit
 }
 
 func (s *shard) heartbeat(step *coordinator.Step, groupID string, who Identity, generation int32) error {
+	if g := s.consumerGroups[groupID]; g != nil {
+		return g.classicHeartbeat(step, who, generation)
+	}
 	g := s.groups[groupID]
 	if g == nil {
 		return kerr.UnknownMemberID

@@ -41,6 +41,10 @@ func (c *Coordinator) Sync(ctx context.Context, req SyncRequest) SyncResult {
 }
 
 func (s *shard) sync(step *coordinator.Step, req SyncRequest, reply coordinator.Reply[SyncResult]) {
+	if g := s.consumerGroups[req.Group]; g != nil {
+		reply(step, g.classicSync(step, &req))
+		return
+	}
 	g := s.groups[req.Group]
 	if g == nil {
 		reply(step, SyncResult{Err: kerr.UnknownMemberID})
@@ -66,8 +70,9 @@ func (s *shard) sync(step *coordinator.Step, req SyncRequest, reply coordinator.
 	}
 }
 
+func differ(a, b *string) bool { return a != nil && b != nil && *a != *b }
+
 func (g *classicGroup) checkSync(req *SyncRequest) (*member, error) {
-	differ := func(a, b *string) bool { return a != nil && b != nil && *a != *b }
 	m, err := g.identifyCurrent(req.Identity, req.Generation)
 	switch {
 	case err != nil:

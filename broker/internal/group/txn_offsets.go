@@ -82,12 +82,13 @@ func (s *shard) commitTxnOffsets(step *coordinator.Step, req CommitRequest, prod
 // (KIP-447). One that names no member is let through, as requests before v3
 // cannot. The group's state does not matter, and this is no heartbeat.
 func (s *shard) checkTxnCommitter(req *CommitRequest) error {
-	g, err := s.findGroup(req.Group)
-	if req.Generation < 0 && (g == nil || g.state == Empty || req.Identity == Identity{}) {
-		return nil
+	if g := s.consumerGroups[req.Group]; g != nil {
+		return g.checkCommitter(req, true)
 	}
-	if err == nil {
-		_, err = g.identifyCurrent(req.Identity, req.Generation)
+	g, err := s.committersGroup(req)
+	if g == nil || req.Generation < 0 && (g.state == Empty || req.Identity == Identity{}) {
+		return err
 	}
+	_, err = g.identifyCurrent(req.Identity, req.Generation)
 	return err
 }
