@@ -214,7 +214,6 @@ func (g *consumerGroup) seat(step *coordinator.Step, m *consumerMember, id strin
 	if !replaces {
 		if g.members[id] == nil {
 			g.add(m)
-			g.note(g.memberRecord(id, m.profile))
 		}
 		return m
 	}

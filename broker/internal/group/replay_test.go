@@ -54,16 +54,20 @@ func compact(log []batch.Batch) (kept []batch.Batch) {
 		if marker, ok := b.Marker(); ok {
 			commits[marker.ProducerID] = marker.Commit
 		} else if !b.IsTransactional() || commits[b.ProducerID()] {
-			var singles []batch.Batch
+			var records []batch.Record
 			walk([]batch.Batch{b}, func(_ batch.Batch, record batch.Record) error {
-				if key := string(record.Key); !seen[key] {
-					seen[key], singles = true, append(singles, batch.Build(record))
-				}
+				record.Key, record.Value = slices.Clone(record.Key), slices.Clone(record.Value)
+				records = append(records, record)
 				return nil
 			})
-			kept = append(singles, kept...)
+			for _, record := range slices.Backward(records) {
+				if key := string(record.Key); !seen[key] {
+					seen[key], kept = true, append(kept, batch.Build(record))
+				}
+			}
 		}
 	}
+	slices.Reverse(kept)
 	return kept
 }
 
