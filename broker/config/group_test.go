@@ -41,7 +41,7 @@ func TestAGroupsSettingsLieOverTheBrokers(t *testing.T) {
 }
 
 func TestUnsetIntervalsYieldToTheSettingsBesideThem(t *testing.T) {
-	for text, want := range map[string][2]time.Duration{
+	for text, want := range map[string][2]int64{
 		"min.heartbeat.interval.ms=5000": {5000, 0},
 		"min.heartbeat.interval.ms=10":   {500, 0},
 		"max.heartbeat.interval.ms=100":  {100, 0},
@@ -51,7 +51,7 @@ func TestUnsetIntervalsYieldToTheSettingsBesideThem(t *testing.T) {
 	} {
 		g := mustLoad(t, "group.consumer."+text+"|group.share."+text).Group(nil)
 		for _, got := range [][2]time.Duration{{g.ConsumerHeartbeatInterval, g.ConsumerAssignmentInterval}, {g.ShareHeartbeatInterval, g.ShareAssignmentInterval}} {
-			if got != [2]time.Duration{want[0] * time.Millisecond, want[1] * time.Millisecond} {
+			if got[0].Milliseconds() != want[0] || got[1].Milliseconds() != want[1] {
 				t.Errorf("%s: got %v", text, got)
 			}
 		}

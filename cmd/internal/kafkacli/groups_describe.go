@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
+var errGroupLeftOut = errors.New("the broker's answer leaves the group out")
+
 // A group is of any type. A classic one has -1 for its epochs.
 type group struct {
 	id, state, assignor string
@@ -32,7 +34,8 @@ func (c *call) describeGroup(id string) (group, error) {
 	d := described[id]
 	g := group{id: id, state: d.State, assignor: d.Protocol, coordinator: d.Coordinator, epoch: -1, targetEpoch: -1}
 	if errors.Is(d.Err, kerr.GroupIDNotFound) {
-		if answered, err := c.describeConsumerProtocol(&g); answered {
+		err := c.describeConsumerProtocol(&g)
+		if !errors.Is(err, kerr.UnsupportedVersion) { // as where the consumer protocol is off
 			return g, err
 		}
 		return g, refusal(kerr.GroupIDNotFound.Code, new(cmp.Or(d.ErrMessage, kerr.GroupIDNotFound.Description)))
@@ -49,13 +52,12 @@ func (c *call) describeGroup(id string) (group, error) {
 	return g, cmp.Or(err, d.Err)
 }
 
-// describeConsumerProtocol gets no answer from a broker without KIP-848.
-func (c *call) describeConsumerProtocol(g *group) (answered bool, err error) {
+func (c *call) describeConsumerProtocol(g *group) error {
 	req := kmsg.NewPtrConsumerGroupDescribeRequest()
 	req.Groups = []string{g.id}
 	resp, err := req.RequestWith(c.ctx, c.client)
-	if err != nil || len(resp.Groups) == 0 || resp.Groups[0].ErrorCode == kerr.UnsupportedVersion.Code {
-		return false, nil
+	if err != nil || len(resp.Groups) == 0 {
+		return cmp.Or(err, errGroupLeftOut)
 	}
 	d := resp.Groups[0]
 	g.state, g.assignor, g.epoch, g.targetEpoch = d.State, d.AssignorName, int64(d.Epoch), int64(d.AssignmentEpoch)
@@ -71,7 +73,7 @@ func (c *call) describeConsumerProtocol(g *group) (answered bool, err error) {
 			m.MemberType == 1,
 		})
 	}
-	return true, refusal(d.ErrorCode, d.ErrorMessage)
+	return refusal(d.ErrorCode, d.ErrorMessage)
 }
 
 func appendPartitions(all []partition, topic string, indexes []int32) []partition {

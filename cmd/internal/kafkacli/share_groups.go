@@ -2,7 +2,6 @@ package kafkacli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -113,7 +112,7 @@ func (c *call) describeShareGroup(id string) (group, error) {
 	}
 	described := shard.Resp.(*kmsg.ShareGroupDescribeResponse).Groups
 	if len(described) == 0 {
-		return group{}, errors.New("the broker's answer leaves the group out")
+		return group{}, errGroupLeftOut
 	}
 	d := described[0]
 	g := group{id: id, state: d.GroupState, coordinator: shard.Meta, epoch: int64(d.GroupEpoch), targetEpoch: int64(d.AssignmentEpoch)}
@@ -136,9 +135,10 @@ func (c *call) describeShareGroups(ids []string) error {
 			err = c.printShareOffsets(g.id)
 			continue
 		}
-		if g.state == "Dead" {
+		switch g.state {
+		case "Dead":
 			c.printError("Share group '%s' does not exist.", g.id)
-		} else if g.state == "Empty" {
+		case "Empty":
 			c.logf("\nShare group '%s' has no active members.\n", g.id)
 		}
 		if c.has("state") {
