@@ -62,7 +62,9 @@ func (s *shard) install(step *coordinator.Step, g *consumerGroup) error {
 	if classic != nil {
 		records = slices.Insert(records, 0, groupTombstone(g.id))
 	}
-	if err := step.Write(records...); err != nil {
+	if len(g.members) == 0 { // nothing to forget, so one batch and one sync serve the join too
+		g.note(records...)
+	} else if err := step.Write(records...); err != nil {
 		return err
 	}
 	if classic != nil {
