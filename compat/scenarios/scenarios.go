@@ -48,7 +48,7 @@ const patience = 2 * time.Second
 
 // All returns every scenario.
 func All() []Scenario {
-	return slices.Concat(logScenarios(), adminScenarios(), groupScenarios(), clusterScenarios(), txnScenarios(), shareStateScenarios(), securityScenarios(), modernScenarios())
+	return slices.Concat(logScenarios(), adminScenarios(), groupScenarios(), clusterScenarios(), txnScenarios(), shareStateScenarios(), shareConsumptionScenarios(), securityScenarios(), modernScenarios())
 }
 
 // ReferenceSettings are the ones that transcripts are recorded with, beside Kafka's defaults.
