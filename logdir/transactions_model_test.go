@@ -95,6 +95,33 @@ func (r *rig) checkTransactions(m model, from, highWatermark protocol.Offset, ma
 	}
 	if got, want := r.consume(from, stable, maxBytes), committedIn(m.batches, from, stable); !slices.Equal(got, want) {
 		r.t.Fatalf("from %d to %d a consumer is given %v, want %v", from, stable, got, want)
+	} else if got = r.consumeByHeaders(from, stable, maxBytes); !slices.Equal(got, want) {
+		r.t.Fatalf("from %d to %d a share consumer is given %v, want %v", from, stable, got, want)
+	}
+}
+
+// consumeByHeaders is consume for a share consumer, whose broker tells the aborted batches.
+func (r *rig) consumeByHeaders(from, to protocol.Offset, maxBytes int64) (bases []protocol.Offset) {
+	r.t.Helper()
+	for {
+		last := from + 4
+		found, headers, err := r.log.ReadHeaders(Span{from, to, maxBytes, true}, last, true, nil)
+		if r.check(err); len(headers) == 0 {
+			return bases
+		} else if n := len(headers); n > 1 && (found.Size > maxBytes || headers[n-2].Last >= last) {
+			r.t.Fatalf("%+v go past offset %d or %d bytes", headers, last, maxBytes)
+		}
+		for i, h := range headers {
+			one := found.Of(headers[i : i+1])
+			b := make(batch.Batch, one.Size)
+			_, err = one.File.ReadAt(b, one.Position)
+			if r.check(err); !b.ChecksumValid() || b.BaseOffset() != h.First || b.NextOffset() != h.Last+1 {
+				r.t.Fatalf("%+v is not the batch that lies there", h)
+			} else if from = h.Last + 1; !h.Aborted && !b.IsControl() {
+				bases = append(bases, h.First)
+			}
+		}
+		found.Release()
 	}
 }
 

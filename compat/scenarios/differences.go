@@ -101,6 +101,15 @@ func Differences() []Difference {
 			},
 		},
 		{
+			What: "Unless a share group starts from the earliest offset, its start is stored at its first fetch. Before records go out, a leader makes sure that the stored state is still its own",
+			Why:  "After a failover Kafka can pass over records that nobody accepted, and a deposed leader can deliver accepted ones",
+		},
+		{
+			What: "A share fetch is woken by a release, gets its records before a quota's pause, and gets no error while the share coordinator is away. " +
+				"It goes past deleted and aborted records at once, and its partitions take turns whatever the session's epoch",
+			Why: "Kafka waits the fetch out, locks records that it does not send, sends an error that the Java client throws, and can starve a partition",
+		},
+		{
 			What: "With no listener setting, only loopback is bound",
 			Why:  "Nobody is let in by accident",
 		},

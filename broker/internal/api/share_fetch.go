@@ -84,8 +84,8 @@ func checkShareFetch(req *kmsg.ShareFetchRequest, hasAcks bool) error {
 
 func (h *Handler) shareDemand(req *kmsg.ShareFetchRequest, limit quota.Quota) share.Demand {
 	maxBytes := int64(min(int(req.MaxBytes), h.config.FetchMaxBytes))
-	if limit.PerSecond > 0 {
-		maxBytes = int64(min(float64(maxBytes), max(1, h.meters.Burst(limit))))
+	if limit.PerSecond > 0 { // a longer pause would keep the acknowledgements out until the locks had ended
+		maxBytes = int64(min(float64(maxBytes), max(1, limit.PerSecond*h.config.Limits.QuotaWindow.Seconds())))
 	}
 	return share.Demand{
 		Appetite: share.Appetite{MaxRecords: int64(req.MaxRecords), BatchSize: int64(req.BatchSize), Strict: req.ShareAcquireMode == recordLimit},
