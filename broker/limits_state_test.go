@@ -43,6 +43,22 @@ func TestGroupsAreLimited(t *testing.T) {
 		b.wantCode("a commit to another", commitTo("h"), kerr.PolicyViolation)
 		b.wantCode("a join to another", must(joining("h", 3).RequestWith(b.Context(), conn)).ErrorCode, kerr.PolicyViolation)
 		b.wantCode("the first again", commitTo("g"), nil)
+		consumer, sharer := kmsg.NewPtrConsumerGroupHeartbeatRequest(), kmsg.NewPtrShareGroupHeartbeatRequest()
+		consumer.Group, consumer.RebalanceTimeoutMillis, consumer.Topics = "h", 1000, []kmsg.ConsumerGroupHeartbeatRequestTopic{}
+		consumer.SubscribedTopicNames, sharer.SubscribedTopicNames = []string{"t"}, []string{"t"}
+		sharer.Version, sharer.GroupID, sharer.MemberID = 1, "h", "m"
+		b.wantCode("a consumer group", must(consumer.RequestWith(b.Context(), conn)).ErrorCode, kerr.PolicyViolation)
+		b.wantCode("a share group", must(sharer.RequestWith(b.Context(), conn)).ErrorCode, kerr.PolicyViolation)
+		configure := func(group, value string) int16 {
+			req := wire.Filled(kmsg.AlterConfigs, 1, 1).(*kmsg.AlterConfigsRequest)
+			resource := &req.Resources[0]
+			req.ValidateOnly, resource.ResourceType, resource.ResourceName = false, kmsg.ConfigResourceTypeGroupConfig, group
+			resource.Configs[0].Name, resource.Configs[0].Value = "share.auto.offset.reset", &value
+			return must(req.RequestWith(b.Context(), conn)).Resources[0].ErrorCode
+		}
+		b.wantCode("a group's configs", configure("g", "earliest"), nil)
+		b.wantCode("another's", configure("h", "earliest"), kerr.PolicyViolation)
+		b.wantCode("the first's again", configure("g", "latest"), nil)
 		if groups := must(kmsg.NewPtrListGroupsRequest().RequestWith(b.Context(), conn)).Groups; len(groups) != 1 {
 			b.Errorf("the groups are %+v", groups)
 		}

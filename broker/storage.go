@@ -71,7 +71,7 @@ func (b *Broker) startController(ctx context.Context) error {
 	b.controller, err = controller.Start(ctx, controller.Config{
 		NodeID: cfg.NodeID, ClusterID: cfg.ClusterID, Stores: stores, Logger: b.options.Logger,
 		DefaultPartitions: cfg.NumPartitions, DefaultReplicationFactor: cfg.DefaultReplicationFactor,
-		DeleteTopicEnable: cfg.DeleteTopicEnable, MaxPartitions: cfg.Limits.Partitions,
+		DeleteTopicEnable: cfg.DeleteTopicEnable, MaxPartitions: cfg.Limits.Partitions, MaxGroups: cfg.Limits.Groups,
 		ValidateTopicConfigs: func(image *metadata.Image, configs map[string]string) error {
 			return cfg.In(image).ValidateTopic(configs)
 		},

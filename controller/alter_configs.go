@@ -39,9 +39,14 @@ func (c *Controller) alterConfigs(ctx context.Context, call *configCall) ([]verd
 	return submit(ctx, c, func(image *metadata.Image) ([]metadata.Record, []verdict) {
 		var records []metadata.Record
 		var verdicts []verdict
-		edits := 0
+		edits, groups := 0, image.ConfiguredGroupCount()
 		for _, change := range call.Changes {
 			altered, err := c.alterResource(image, change)
+			if len(altered) > 0 && altered[0].SetGroupConfigs != nil && image.GroupConfigs(change.Name) == nil {
+				if groups++; groups > c.config.MaxGroups {
+					altered, err = nil, protocol.Errorf(kerr.PolicyViolation, "%d groups have configs already; delete some, or raise ottla.max.groups", c.config.MaxGroups)
+				}
+			}
 			if len(altered) > 0 {
 				edits += len(change.Edits)
 			}

@@ -41,6 +41,8 @@ type Config struct {
 	DeleteTopicEnable        bool
 	// MaxPartitions bounds those of all topics together.
 	MaxPartitions int
+	// MaxGroups bounds the group ids that have configs.
+	MaxGroups int
 	// ValidateTopicConfigs judges a topic's overrides. Its error carries a Kafka code.
 	ValidateTopicConfigs func(image *metadata.Image, configs map[string]string) error
 	// AlterConfigs returns what a change makes of a resource's configs, or such an error.

@@ -41,7 +41,7 @@ func start(t *testing.T, stores quorum.Stores, clusterID string) (*Controller, i
 	t.Helper()
 	c, err := Start(t.Context(), Config{
 		NodeID: 1, ClusterID: clusterID, Stores: stores, Logger: slog.New(slog.DiscardHandler),
-		DefaultPartitions: 1, DefaultReplicationFactor: 1, DeleteTopicEnable: true, MaxPartitions: 100_000, ValidateTopicConfigs: validateConfigs,
+		DefaultPartitions: 1, DefaultReplicationFactor: 1, DeleteTopicEnable: true, MaxPartitions: 100_000, MaxGroups: 100, ValidateTopicConfigs: validateConfigs,
 		AlterConfigs: setEach,
 		Policy:       func(*metadata.Image, map[string]string, int) Policy { return Policy{MinISR: 2} },
 	})

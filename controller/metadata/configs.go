@@ -39,6 +39,9 @@ func (m *Image) GroupConfigs(group string) map[string]string {
 // ConfiguredGroups returns the ids that have configs, in order.
 func (m *Image) ConfiguredGroups() []string { return m.groupConfigs.Keys() }
 
+// ConfiguredGroupCount counts them.
+func (m *Image) ConfiguredGroupCount() int { return m.groupConfigs.Len() }
+
 // BrokerConfigs returns what clients have set on a broker, or on AllBrokers. It
 // outlasts the broker's registration.
 func (m *Image) BrokerConfigs(broker int32) map[string]string { return m.brokerConfigs[broker] }
