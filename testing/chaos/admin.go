@@ -14,6 +14,7 @@ type partitionState struct {
 	leader, leaderEpoch int32
 	leaderAddress       string
 	replicas, isr       []int32
+	topicID             [16]byte
 }
 
 // A layout is every partition, by TOPIC-INDEX.
@@ -29,13 +30,17 @@ func (w *workload) describe(address string) layout {
 	if !ok {
 		return nil
 	}
+	return layoutOf(resp)
+}
+
+func layoutOf(resp *kmsg.MetadataResponse) layout {
 	addresses, described := map[int32]string{}, layout{}
 	for _, b := range resp.Brokers {
 		addresses[b.NodeID] = joinAddress(b.Host, b.Port)
 	}
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {
-			described[partitionName(*t.Topic, p.Partition)] = partitionState{p.Leader, p.LeaderEpoch, addresses[p.Leader], p.Replicas, p.ISR}
+			described[partitionName(*t.Topic, p.Partition)] = partitionState{p.Leader, p.LeaderEpoch, addresses[p.Leader], p.Replicas, p.ISR, t.TopicID}
 		}
 	}
 	return described

@@ -29,6 +29,8 @@ func check(h *history) []violation {
 	c.checkExactlyOnce()
 	c.checkLastValues()
 	c.checkCompactedReplicas()
+	c.checkOwnership()
+	c.checkSharing()
 	for _, problem := range h.problems {
 		c.violations = append(c.violations, violation{"problem", problem})
 	}

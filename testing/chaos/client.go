@@ -27,6 +27,7 @@ type client struct {
 	*workload
 	// locate returns the address of the broker to talk to, or nothing.
 	locate  func() string
+	address string
 	conn    *wire.Conn
 	backoff time.Duration
 }
@@ -34,7 +35,8 @@ type client struct {
 // connect reports false once the run is over.
 func (c *client) connect() bool {
 	for c.conn == nil && c.running.Err() == nil {
-		if c.conn = c.open(c.locate()); c.conn == nil {
+		c.address = c.locate()
+		if c.conn = c.open(c.address); c.conn == nil {
 			c.retreat()
 		}
 	}

@@ -7,7 +7,9 @@
 //
 // The clients are idempotent producers, consumers, offset committers, writers of
 // a compacted topic, and two that copy records exactly once in transactions: one
-// in the old protocol, and one in transaction.version=2.
+// in the old protocol, and one in transaction.version=2. Members of a consumer group
+// (KIP-848) come and go, one of them in the classic protocol at times, and share
+// consumers (KIP-932) accept, release, reject and renew the records and their copies.
 //
 // The faults stay within what Ottla promises to survive:
 //

@@ -133,6 +133,8 @@ type history struct {
 	updates        []update
 	compacted      []compactedLog
 
+	groupHistory
+
 	// problems are what went wrong in plain sight, such as a lack of progress.
 	problems []string
 	schedule []string

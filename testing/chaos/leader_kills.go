@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"slices"
@@ -59,14 +60,16 @@ func serveCommand(binary string, id int32, dataDir string, addresses []string) [
 		voters = append(voters, fmt.Sprint(i+1, "@", address))
 	}
 	command := []string{binary, "serve", "--data-dir", dataDir, "--listen", addresses[id-1]}
-	for key, value := range map[string]any{
+	all := groupSettings(realNodes, 2)
+	maps.Copy(all, map[string]any{
 		"node.id": id, "controller.quorum.voters": strings.Join(voters, ","), "offsets.topic.num.partitions": partitions,
 		"broker.session.timeout.ms": realSessionTimeout.Milliseconds(), "broker.heartbeat.interval.ms": 100,
 		"offsets.topic.replication.factor": realNodes, "min.insync.replicas": 2, "log.roll.ms": 1000,
 		"transaction.state.log.num.partitions": partitions, "transaction.state.log.replication.factor": realNodes,
 		"transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
 		"log.cleaner.backoff.ms": 500,
-	} {
+	})
+	for key, value := range all {
 		command = append(command, "--override", fmt.Sprint(key, "=", value))
 	}
 	return command

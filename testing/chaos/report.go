@@ -64,6 +64,12 @@ func save(h *history, violations []violation) (path string, err error) {
 	for _, log := range h.compacted {
 		section(&text, fmt.Sprintf("%s up to offset %d, as %s has it", log.partition, log.end, log.holder), log.records)
 	}
+	section(&text, "leases", h.leases)
+	section(&text, "revocations", h.revocations)
+	section(&text, "members' commits", h.memberCommits)
+	section(&text, "deliveries", h.deliveries)
+	section(&text, "settlements", h.settlements)
+	section(&text, "unanswered share fetches", h.unseenFetches)
 	f, err := os.CreateTemp("", "ottla-chaos-*.txt")
 	if err != nil {
 		return "", err

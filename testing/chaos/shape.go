@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/netip"
 	"strings"
@@ -80,8 +81,8 @@ func (s shape) config(id int32) (*config.Config, error) {
 	if s.roles[id-1] != 'c' {
 		roles, listeners = append(roles, "broker"), append(listeners, "PLAINTEXT://"+addressOf(id, brokerPort))
 	}
-	var settings []config.Setting
-	for key, value := range map[string]any{
+	all := groupSettings(s.replicas, s.minISR)
+	maps.Copy(all, map[string]any{
 		"node.id": id, "process.roles": strings.Join(roles, ","), "listeners": strings.Join(listeners, ","),
 		"controller.quorum.voters": strings.Join(voters, ","), "controller.listener.names": "CONTROLLER",
 		"ottla.fsync": s.fsync, "min.insync.replicas": s.minISR, "replica.lag.time.max.ms": s.lagMs,
@@ -92,7 +93,9 @@ func (s shape) config(id int32) (*config.Config, error) {
 		// Tombstones and markers expire well within an outage.
 		"log.cleaner.backoff.ms": s.cleanerBackoffMs, "log.cleaner.delete.retention.ms": 500, "log.cleaner.min.cleanable.ratio": 0.01,
 		"leader.imbalance.check.interval.seconds": s.rebalanceSeconds, "auto.create.topics.enable": false,
-	} {
+	})
+	var settings []config.Setting
+	for key, value := range all {
 		settings = append(settings, config.Setting{Key: key, Value: fmt.Sprint(value)})
 	}
 	return config.Load(settings)

@@ -25,8 +25,21 @@ const (
 	pollInterval = 100 * time.Millisecond
 )
 
+func clientTopics() []string { return []string{topic, copiesTopic, tableTopic} }
+
 func allTopics() []string {
-	return []string{topic, copiesTopic, tableTopic, protocol.ConsumerOffsetsTopic, protocol.TransactionStateTopic}
+	return append(clientTopics(), protocol.ConsumerOffsetsTopic, protocol.TransactionStateTopic, protocol.ShareGroupStateTopic)
+}
+
+func clientPartitions() []target { return partitionsOf(clientTopics()) }
+
+func partitionsOf(topics []string) (targets []target) {
+	for _, name := range topics {
+		for partition := range int32(partitions) {
+			targets = append(targets, target{name, partition})
+		}
+	}
+	return targets
 }
 
 // A workload is all the clients of one run.
@@ -35,8 +48,9 @@ type workload struct {
 	brokers []string
 	dial    func(ctx context.Context, address string) (net.Conn, error)
 	// pace is a producer's mean rest between rounds. Other clients rest longer.
-	pace   time.Duration
-	codecs batch.Codecs
+	pace     time.Duration
+	codecs   batch.Codecs
+	topicIDs map[string][16]byte
 	// commitBegins tells whoever is listening of a coordinator that is being asked to commit.
 	commitBegins chan string
 
@@ -69,7 +83,7 @@ func (w *workload) start(replicas int) bool {
 		w.readers.Go(func() { w.consumeCopies(partition) })
 		w.readers.Go(func() { w.probe(partition) })
 	}
-	return w.awaitHealth() != nil
+	return w.startGroups() && w.awaitHealth() != nil
 }
 
 func (w *workload) leaderClient(topic string, partition int32) *client {
@@ -97,6 +111,7 @@ func (w *workload) awaitHealth() (last layout) {
 // finish demands progress of every client, makes the final reads and stops the
 // clients. It returns the layout, if the cluster is healthy. The faults must be over.
 func (w *workload) finish(totals Totals) layout {
+	defer w.history.countGroups(totals)
 	defer w.readers.Wait()
 	defer w.stop()
 	healed := w.awaitHealth() != nil
@@ -116,6 +131,7 @@ func (w *workload) finish(totals Totals) layout {
 	if !await(w.consumedAll) {
 		w.history.complain("no progress: the consumers do not reach the end")
 	}
+	w.finishGroups()
 	final := w.awaitHealth()
 	for _, p := range final {
 		totals["elections (leader epochs)"] += int(p.leaderEpoch)
