@@ -59,7 +59,7 @@ func loads() []load {
 	return []load{
 		startLoad(), burstLoad(), bulkLoad(), requestsLoad(), codecsLoad(), latencyLoad(), recordsLoad(), toolsLoad(),
 		transactionsLoad("transactions", 1), transactionsLoad("replicated-transactions", clusterSize), replicasLoad(),
-		importLoad(),
+		firstRecordLoad(), rebalanceLoad(), shareLoad(), importLoad(),
 		tlsLoad(), aclsLoad(), compactionLoad(), longLogLoad(), partitionsLoad(), connectionsLoad(),
 		commandsLoad(),
 	}

@@ -123,3 +123,21 @@ After
 		t.Error("a page without a place for the load was accepted")
 	}
 }
+
+func TestAGroupIsSettledOnlyWithEvenSharesInOneEpoch(t *testing.T) {
+	for name, c := range map[string]struct {
+		other holding
+		size  int
+		want  bool
+	}{
+		"settled":             {holding{3, []int32{3, 4}}, 2, true},
+		"a member is missing": {holding{3, []int32{3, 4}}, 3, false},
+		"an earlier epoch":    {holding{2, []int32{3, 4}}, 2, false},
+		"two owners":          {holding{3, []int32{2, 4}}, 2, false},
+		"no owner":            {holding{3, []int32{4}}, 2, false},
+	} {
+		if got := isSettled(map[string]holding{"a": {3, []int32{0, 1, 2}}, "b": c.other}, c.size, 5); got != c.want {
+			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
