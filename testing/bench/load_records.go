@@ -77,10 +77,6 @@ func (t *trial) consumeRecords(ctx context.Context, topic string, count int) err
 		return err
 	}
 	defer client.Close()
-	return pollNumbered(ctx, client, count)
-}
-
-func pollNumbered(ctx context.Context, client *kgo.Client, count int) error {
 	for next := 0; next < count; {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {

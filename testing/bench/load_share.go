@@ -45,7 +45,7 @@ func shareRecords(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	b, batches := newBatch(shareBatchRecords, smallRecordBytes), max(1, t.config.Records/4/shareBatchRecords)
+	b, batches := newBatch(shareBatchRecords, smallRecordBytes), max(1, t.config.Records/8/shareBatchRecords)
 	s, err := t.newSharer(ctx, to, b)
 	if err != nil {
 		return err
