@@ -30,7 +30,9 @@ func check(h *history) []violation {
 	c.checkLastValues()
 	c.checkCompactedReplicas()
 	c.checkOwnership()
-	c.checkSharing()
+	c.checkNoneDropped()
+	c.checkNoneReturns()
+	c.checkDeliveries()
 	for _, problem := range h.problems {
 		c.violations = append(c.violations, violation{"problem", problem})
 	}

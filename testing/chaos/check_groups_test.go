@@ -66,7 +66,7 @@ func TestCheckerFollowsSharedRecords(t *testing.T) {
 		"a delivery too many":                    {delivered(2, deliveryLimit+1, 1, 30), "delivery beyond the limit"},
 		"a return from the same leader":          {delivered(0, 2, 1, 21), "settled record returned"},
 		"a return from a later leader":           {delivered(0, 1, 2, 21), "settled record returned"},
-		"a return from a deposed leader":         {delivered(0, 1, 0, 21), ""},
+		"a return from a deposed leader":         {delivered(0, 1, 0, 21), "settled record returned"},
 		"a fetch from before the confirmation":   {delivered(0, 2, 1, 19), ""},
 		"a return of what was never confirmed":   {delivered(1, 2, 2, 21), ""},
 		"a record that is not in the log":        {delivered(3, 1, 1, 21), "uncommitted shared record"},

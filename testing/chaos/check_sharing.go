@@ -39,46 +39,39 @@ func (h *history) owed() map[sharedRecord]int16 {
 	return owed
 }
 
-// returns are the deliveries that were asked for after the record's settlement was
-// confirmed. Handing a record out takes no write, so a deposed leader may still do
-// it, as Kafka's does. Those are apart, since no later leader may.
-func (h *history) returns() (wrong, byDeposed []delivery) {
+// checkNoneReturns goes by when a fetch was sent, since its response may be held up.
+// It excuses no leader, not even one that does not know yet that it is deposed.
+func (c *checker) checkNoneReturns() {
 	settled := map[sharedRecord]settlement{}
-	for _, s := range h.settlements {
+	for _, s := range c.settlements {
 		if _, earlier := settled[s.sharedRecord]; s.confirmed && !earlier {
 			settled[s.sharedRecord] = s
 		}
 	}
-	for _, d := range h.deliveries {
-		switch s, ok := settled[d.sharedRecord]; {
-		case !ok || d.asked < s.at:
-		case d.leaderEpoch < s.leaderEpoch:
-			byDeposed = append(byDeposed, d)
-		default:
-			wrong = append(wrong, d)
+	for _, d := range c.deliveries {
+		if s, ok := settled[d.sharedRecord]; ok && d.asked >= s.at {
+			c.report("settled record returned", "%v, and then %v", s, d)
 		}
 	}
-	return wrong, byDeposed
 }
 
-func (c *checker) checkSharing() {
+func (c *checker) checkNoneDropped() {
 	if !c.shared {
 		return
 	}
 	for r, count := range c.owed() {
-		c.report("dropped shared record", "%+v was delivered %d times, and never accepted or rejected", r, count)
+		c.report("dropped shared record", "%v was delivered %d times, and never accepted or rejected", r, count)
 	}
-	wrong, _ := c.returns()
-	for _, d := range wrong {
-		c.report("settled record returned", "%+v", d)
-	}
+}
+
+func (c *checker) checkDeliveries() {
 	log, whole := c.sharedLog(), len(c.final) == partitions && len(c.finalCopies) == partitions
 	for _, d := range c.deliveries {
 		if d.count < 1 || d.count > deliveryLimit {
-			c.report("delivery beyond the limit", "%+v", d)
+			c.report("delivery beyond the limit", "%v", d)
 		}
 		if kept, ok := log[d.sharedRecord]; ok && kept != d.value || !ok && whole {
-			c.report("uncommitted shared record", "%+v is not there at the end", d)
+			c.report("uncommitted shared record", "%v is not there at the end", d)
 		}
 	}
 }

@@ -124,7 +124,5 @@ func (h *history) countGroups(totals Totals) {
 			totals["sharers: confirmed acceptances and rejections"]++
 		}
 	}
-	_, byDeposed := h.returns()
-	totals["sharers: settled records from a deposed leader"] += len(byDeposed)
 	totals["sharers: unanswered fetches of a partition"] += len(h.unseenFetches)
 }
