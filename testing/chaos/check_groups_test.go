@@ -51,8 +51,11 @@ func TestCheckerFollowsSharedRecords(t *testing.T) {
 			add(h, &h.deliveries, delivery{record(offset), value{0, int(offset)}, "a", count, leaderEpoch, asked})
 		}
 	}
-	oneShort := func(unseen ...target) func(*history) {
-		return func(h *history) { h.deliveries[2].count, h.unseenFetches = deliveryLimit-1, unseen }
+	oneShort := func(lost ...lostFetch) func(*history) {
+		return func(h *history) {
+			h.deliveries[2].count, h.deliveries[2].asked, h.lostFetches = deliveryLimit-1, time.Minute, lost
+			h.shareStarts = []shareStart{{record(2), time.Minute}, {record(3), 2 * time.Minute}}
+		}
 	}
 	for name, c := range map[string]struct {
 		doctor func(*history)
@@ -61,8 +64,10 @@ func TestCheckerFollowsSharedRecords(t *testing.T) {
 		"a record that never came":               {func(h *history) { h.final[0] = append(h.final[0], seen(3, 0, 3)) }, "dropped shared record"},
 		"a record that nobody settled":           {func(h *history) { h.settlements = h.settlements[1:] }, "dropped shared record"},
 		"a record dropped before the limit":      {oneShort(), "dropped shared record"},
-		"a last delivery that was lost":          {oneShort(target{topic, 0}), ""},
-		"a lost fetch of another partition":      {oneShort(target{topic, 1}), "dropped shared record"},
+		"a last delivery that was lost":          {oneShort(lostFetch{target{topic, 0}, time.Minute + 1}), ""},
+		"a lost fetch from long before":          {oneShort(lostFetch{target{topic, 0}, time.Second}), "dropped shared record"},
+		"a lost fetch after the drop":            {oneShort(lostFetch{target{topic, 0}, time.Hour}), "dropped shared record"},
+		"a lost fetch of another partition":      {oneShort(lostFetch{target{topic, 1}, time.Minute + 1}), "dropped shared record"},
 		"a delivery too many":                    {delivered(2, deliveryLimit+1, 1, 30), "delivery beyond the limit"},
 		"a return from the same leader":          {delivered(0, 2, 1, 21), "settled record returned"},
 		"a return from a later leader":           {delivered(0, 1, 2, 21), "settled record returned"},

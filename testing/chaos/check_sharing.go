@@ -1,5 +1,10 @@
 package chaos
 
+import (
+	"math"
+	"time"
+)
+
 // sharedLog is what the share group should get: the final reads of its two topics.
 func (h *history) sharedLog() map[sharedRecord]value {
 	log := map[sharedRecord]value{}
@@ -21,22 +26,40 @@ func (h *history) sharedLog() map[sharedRecord]value {
 func (h *history) owed() map[sharedRecord]int16 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	counts, unseen, owed := map[sharedRecord]int16{}, map[target]int16{}, map[sharedRecord]int16{}
+	unsettled, highest, owed := h.sharedLog(), map[sharedRecord]delivery{}, map[sharedRecord]int16{}
+	for _, s := range h.settlements {
+		delete(unsettled, s.sharedRecord)
+	}
 	for _, d := range h.deliveries {
-		counts[d.sharedRecord] = max(counts[d.sharedRecord], d.count)
-	}
-	for _, t := range h.unseenFetches {
-		unseen[t]++
-	}
-	for r := range h.sharedLog() {
-		if counts[r]+unseen[r.target] < deliveryLimit {
-			owed[r] = counts[r]
+		if d.count > highest[d.sharedRecord].count {
+			highest[d.sharedRecord] = d
 		}
 	}
-	for _, s := range h.settlements {
-		delete(owed, s.sharedRecord)
+	for r := range unsettled {
+		if d := highest[r]; d.count < deliveryLimit && int(d.count)+h.unseenDeliveries(r, d.asked) < deliveryLimit {
+			owed[r] = d.count
+		}
 	}
 	return owed
+}
+
+// unseenDeliveries counts the lost fetches that may have acquired a record after the
+// fetch that was sent then. One sent well before that has arrived first or never, and
+// one sent once the group was done with the record cannot explain why it is.
+func (h *history) unseenDeliveries(r sharedRecord, since time.Duration) (count int) {
+	const overtaking = 2 * clientTimeout // outlasts the longest delay
+	from, to := since-overtaking, time.Duration(math.MaxInt64)
+	for _, s := range h.shareStarts {
+		if s.record.target == r.target && s.record.offset > r.offset {
+			to = min(to, s.at)
+		}
+	}
+	for _, f := range h.lostFetches {
+		if f.target == r.target && from <= f.asked && f.asked <= to {
+			count++
+		}
+	}
+	return count
 }
 
 // checkNoneReturns goes by when a fetch was sent, since its response may be held up.

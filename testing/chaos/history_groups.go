@@ -76,6 +76,18 @@ type settlement struct {
 	at          time.Duration
 }
 
+// A lostFetch was never answered, and may have used up one delivery of any record of a partition.
+type lostFetch struct {
+	target
+	asked time.Duration
+}
+
+// A shareStart is the coordinator's word that the share group is done with all before a record.
+type shareStart struct {
+	record sharedRecord
+	at     time.Duration
+}
+
 // A groupHistory is what the members of the consumer group and of the share group have seen.
 type groupHistory struct {
 	leases        []lease
@@ -84,8 +96,8 @@ type groupHistory struct {
 
 	deliveries  []delivery
 	settlements []settlement
-	// unseenFetches has a partition for each unanswered fetch, which may have used up one delivery of any record.
-	unseenFetches []target
+	lostFetches []lostFetch
+	shareStarts []shareStart
 	// shared says that the share group was given its time to finish.
 	shared bool
 	// steps names each thing that a member did, for the totals.

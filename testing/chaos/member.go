@@ -17,6 +17,8 @@ const (
 	// memberSession is short enough for an outage to outlast it. It is also a member's time to revoke.
 	memberSession = 2 * time.Second
 	memberRest    = 600 * time.Millisecond
+	// At the end of each period all members but one stay away, so that the group may turn classic, and back.
+	absence, absencePeriod = 3 * time.Second, 10 * time.Second
 )
 
 // A member is one consumer after another in the group, each with an id of its own.
@@ -25,7 +27,7 @@ type member struct {
 	*client
 	name     string
 	instance *string
-	// bilingual makes every other life speak the classic protocol.
+	// bilingual makes two lives in three speak the classic protocol.
 	bilingual bool
 	lives     int
 
@@ -51,14 +53,14 @@ type membership struct {
 	disowned [2]partitionSet
 }
 
-// takePart lasts as long as the run. Once the faults are over, it behaves.
+// takePart behaves once the faults are over.
 func (w *workload) takePart(index int) {
 	m := member{client: w.coordinatorClient(groupKey, consumerGroup), name: fmt.Sprint("member-", index), bilingual: index == 0}
 	defer m.close()
 	if index%2 == 1 {
 		m.instance = &m.name
 	}
-	for m.startOver(); m.connect(); {
+	for m.startOver(); m.takesPart(); {
 		step := m.heartbeat
 		if m.classic {
 			step = m.classicStep
@@ -83,7 +85,7 @@ func (m *member) startOver() {
 	}
 	m.revoke(everyPartition)
 	m.lives++
-	m.membership = membership{classic: m.bilingual && m.lives%2 == 1}
+	m.membership = membership{classic: m.bilingual && m.lives%3 != 2}
 	if !m.classic {
 		m.id = fmt.Sprint(m.name, ".", m.lives)
 	}
@@ -99,9 +101,13 @@ func (m *member) subscribe() {
 
 // stir may do one of the things that make a group change, or that test its fences.
 func (m *member) stir() {
-	switch dice := rand.N(40); {
+	switch dice, untilReturn := rand.N(40), absencePeriod-m.history.now()%absencePeriod; {
+	case untilReturn < absence && !m.bilingual:
+		m.leave()
+		quorum.Sleep(m.running, untilReturn)
 	case dice < 2:
 		m.leave()
+		quorum.Sleep(m.running, rand.N(memberSession))
 	case dice < 3:
 		m.history.did("members: crashes")
 		m.startOver()
@@ -117,16 +123,12 @@ func (m *member) stir() {
 	}
 }
 
-// leave may stay away for long enough to leave the group to a classic member, or empty.
 func (m *member) leave() {
 	request := m.leaveRequest()
 	m.startOver()
 	m.exchange(request)
 	m.close()
 	m.history.did("members: departures")
-	if !m.finishing.Load() {
-		quorum.Sleep(m.running, rand.N(1+rand.N(4*memberSession)))
-	}
 }
 
 func (m *member) revoke(lost partitionSet) {

@@ -69,7 +69,8 @@ func save(h *history, violations []violation) (path string, err error) {
 	section(&text, "members' commits", h.memberCommits)
 	section(&text, "deliveries", h.deliveries)
 	section(&text, "settlements", h.settlements)
-	section(&text, "unanswered share fetches", h.unseenFetches)
+	section(&text, "unanswered share fetches", h.lostFetches)
+	section(&text, "the share group's start offsets", h.shareStarts)
 	f, err := os.CreateTemp("", "ottla-chaos-*.txt")
 	if err != nil {
 		return "", err

@@ -24,7 +24,7 @@ const (
 func sharedTopics() []string { return []string{topic, copiesTopic} }
 
 // A sharer is a share consumer. It goes where its home partition's leader is, and
-// fetches all that this broker leads, so that it has rivals for some partitions.
+// fetches all that this broker leads and has been assigned to anybody, so that it has rivals.
 type sharer struct {
 	*client
 	id   string
@@ -48,12 +48,12 @@ type acquired struct {
 	isRecord []bool
 }
 
-// share lasts as long as the run. Once the faults are over, it lets no lock lapse.
+// share lets no lock lapse once the faults are over.
 func (w *workload) share(home target) {
 	s := sharer{client: w.leaderClient(home.topic, home.partition), id: protocol.NewUUID().String(), home: home}
 	defer s.close()
-	w.readers.Go(func() { w.stayInShareGroup(s.id) })
-	for s.connect() {
+	w.members.Go(func() { w.stayInShareGroup(s.id) })
+	for s.takesPart() {
 		if s.round() {
 			s.rest(sharerRest)
 		} else {
@@ -102,7 +102,7 @@ func (s *sharer) askWhatIsLed() bool {
 	described := layoutOf(resp)
 	s.led = map[target]int32{}
 	for _, t := range partitionsOf(sharedTopics()) {
-		if p := described[partitionName(t.topic, t.partition)]; p.leaderAddress == s.address {
+		if p := described[partitionName(t.topic, t.partition)]; p.leaderAddress == s.address && partitionSet(s.assigned.Load())&setOf(t.topic, t.partition) != 0 {
 			s.led[t] = p.leaderEpoch
 		}
 	}
@@ -114,7 +114,9 @@ func (s *sharer) fetch(acks acknowledgements) bool {
 	req, asked := s.fetchRequest(acks), s.history.now()
 	resp, ok := only[*kmsg.ShareFetchResponse](s.exchange(req))
 	if !ok {
-		add(s.history, &s.history.unseenFetches, s.session.partitions...)
+		for _, from := range s.session.partitions {
+			add(s.history, &s.history.lostFetches, lostFetch{from, asked})
+		}
 		s.settle(acks, nil)
 		return false
 	} else if !s.sessionGoesOn(req, resp.ErrorCode) {
@@ -210,26 +212,4 @@ func parseValue(from, text string) (v value, err error) {
 		_, err = fmt.Sscanf(text, copyFormat, new(int), new(int), &v.producer, &v.number)
 	}
 	return v, err
-}
-
-// stayInShareGroup sends a sharer's heartbeats, which make the coordinator set up the group's partitions.
-func (w *workload) stayInShareGroup(id string) {
-	c := w.coordinatorClient(groupKey, shareGroup)
-	defer c.close()
-	req := kmsg.NewPtrShareGroupHeartbeatRequest()
-	req.Version, req.GroupID, req.MemberID, req.SubscribedTopicNames = 1, shareGroup, id, sharedTopics()
-	for c.connect() {
-		switch resp, ok := only[*kmsg.ShareGroupHeartbeatResponse](c.exchange(req)); {
-		case !ok:
-		case resp.ErrorCode == 0:
-			req.MemberEpoch = resp.MemberEpoch
-			c.rest(memberSession)
-			continue
-		case resp.ErrorCode == kerr.UnknownMemberID.Code, resp.ErrorCode == kerr.FencedMemberEpoch.Code, resp.ErrorCode == kerr.GroupIDNotFound.Code:
-			req.MemberEpoch = 0
-		default:
-			w.expectRetriable(req, id, resp.ErrorCode)
-		}
-		c.retreat()
-	}
 }

@@ -58,6 +58,12 @@ type workload struct {
 	stop             context.CancelFunc
 	finishing        atomic.Bool
 	writers, readers sync.WaitGroup
+
+	// members are the clients of the consumer group and the share group, which end once dismissed.
+	members   sync.WaitGroup
+	dismissed atomic.Bool
+	// assigned is the partitionSet that the share group has handed out so far.
+	assigned atomic.Uint32
 }
 
 // start reports whether the cluster has come up. Call finish either way.
@@ -112,6 +118,7 @@ func (w *workload) awaitHealth() (last layout) {
 // clients. It returns the layout, if the cluster is healthy. The faults must be over.
 func (w *workload) finish(totals Totals) layout {
 	defer w.history.countGroups(totals)
+	defer w.members.Wait()
 	defer w.readers.Wait()
 	defer w.stop()
 	healed := w.awaitHealth() != nil

@@ -1,6 +1,9 @@
 package chaos
 
 import (
+	"slices"
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -29,11 +32,12 @@ func (w *workload) startGroups() bool {
 		return false
 	}
 	for index := range members {
-		w.readers.Go(func() { w.takePart(index) })
+		w.members.Go(func() { w.takePart(index) })
 	}
 	for _, home := range partitionsOf(sharedTopics()) {
-		w.readers.Go(func() { w.share(home) })
+		w.members.Go(func() { w.share(home) })
 	}
+	w.members.Go(w.probeShareStarts)
 	return true
 }
 
@@ -94,6 +98,23 @@ func (w *workload) finishGroups() {
 	}
 	await(func() bool { return len(h.owed()) == 0 }) // the checker names what is left
 	h.shared = true
+	w.dismissed.Store(true)
+	giveUp := time.AfterFunc(patience, w.stop)
+	w.members.Wait()
+	// Replicas can be compared only once the last session has lapsed.
+	if giveUp.Stop(); !await(func() bool { return w.isEmpty(consumerGroup) && w.isEmpty(shareGroup) }) {
+		h.complain("no progress: a group keeps members that are gone")
+	}
+}
+
+// takesPart is connect, for the clients of the two groups.
+func (c *client) takesPart() bool { return !c.dismissed.Load() && c.connect() }
+
+func (w *workload) isEmpty(group string) bool {
+	req := kmsg.NewPtrListGroupsRequest()
+	req.Version, req.StatesFilter = 5, []string{"Empty"}
+	resp, ok := only[*kmsg.ListGroupsResponse](w.ask(w.findCoordinator(groupKey, group), req))
+	return ok && slices.ContainsFunc(resp.Groups, func(g kmsg.ListGroupsResponseGroup) bool { return g.Group == group })
 }
 
 // countGroups needs the clients to have ended.
@@ -124,5 +145,5 @@ func (h *history) countGroups(totals Totals) {
 			totals["sharers: confirmed acceptances and rejections"]++
 		}
 	}
-	totals["sharers: unanswered fetches of a partition"] += len(h.unseenFetches)
+	totals["sharers: unanswered fetches of a partition"] += len(h.lostFetches)
 }

@@ -1,0 +1,56 @@
+package chaos
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// stayInShareGroup sends a sharer's heartbeats, which make the coordinator set up the group's partitions.
+func (w *workload) stayInShareGroup(id string) {
+	c := w.coordinatorClient(groupKey, shareGroup)
+	defer c.close()
+	req := kmsg.NewPtrShareGroupHeartbeatRequest()
+	req.Version, req.GroupID, req.MemberID, req.SubscribedTopicNames = 1, shareGroup, id, sharedTopics()
+	for c.takesPart() {
+		switch resp, ok := only[*kmsg.ShareGroupHeartbeatResponse](c.exchange(req)); {
+		case !ok:
+		case resp.ErrorCode == 0:
+			if req.MemberEpoch = resp.MemberEpoch; resp.Assignment != nil {
+				for _, t := range resp.Assignment.TopicPartitions {
+					w.assigned.Or(uint32(setOf(w.topicName(t.TopicID), t.Partitions...)))
+				}
+			}
+			c.rest(memberSession)
+			continue
+		case resp.ErrorCode == kerr.UnknownMemberID.Code, resp.ErrorCode == kerr.FencedMemberEpoch.Code, resp.ErrorCode == kerr.GroupIDNotFound.Code:
+			req.MemberEpoch = 0
+		default:
+			w.expectRetriable(req, id, resp.ErrorCode)
+		}
+		c.retreat()
+	}
+}
+
+// probeShareStarts follows the share group's start offsets.
+func (w *workload) probeShareStarts() {
+	c := w.coordinatorClient(groupKey, shareGroup)
+	defer c.close()
+	req, asked := kmsg.NewPtrDescribeShareGroupOffsetsRequest(), kmsg.NewDescribeShareGroupOffsetsRequestGroup()
+	asked.GroupID = shareGroup
+	req.Groups = append(req.Groups, asked)
+	for c.takesPart() {
+		resp, ok := only[*kmsg.DescribeShareGroupOffsetsResponse](c.exchange(req))
+		if !ok || resp.Groups[0].ErrorCode != 0 {
+			c.retreat()
+			continue
+		}
+		for _, t := range resp.Groups[0].Topics {
+			for _, p := range t.Partitions {
+				if p.ErrorCode == 0 {
+					add(w.history, &w.history.shareStarts, shareStart{sharedRecord{target{t.Topic, p.Partition}, p.StartOffset}, w.history.now()})
+				}
+			}
+		}
+		c.rest(2 * recordLock)
+	}
+}
