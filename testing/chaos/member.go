@@ -72,7 +72,7 @@ func (w *workload) takePart(index int) {
 		m.rest(memberRest)
 		if !w.finishing.Load() {
 			m.stir()
-		} else if m.topics = clientTopics(); m.classic {
+		} else if m.topics = clientTopics(); m.classic || m.undisputed() != m.owned {
 			m.leave()
 		}
 	}
@@ -139,10 +139,12 @@ func (m *member) revoke(lost partitionSet) {
 	m.held.partitions &^= lost
 }
 
+func (m *membership) undisputed() partitionSet { return m.owned &^ (m.disowned[0] | m.disowned[1]) }
+
 // confirm turns an answered heartbeat into a lease. A deposed coordinator may answer
 // a heartbeat, but could not have stored the commit that follows on its connection.
 func (m *member) confirm(expires time.Duration) bool {
-	c := claim{m.id, m.epoch, m.owned &^ (m.disowned[0] | m.disowned[1]), m.history.now()}
+	c := claim{m.id, m.epoch, m.undisputed(), m.history.now()}
 	if c.partitions == 0 {
 		return true
 	} else if m.commit(c) != c.partitions {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/controller/quorum"
@@ -127,7 +126,7 @@ func (s *sharer) fetch(acks acknowledgements) bool {
 		for _, p := range t.Partitions {
 			from := target{s.topicName(t.TopicID), p.Partition}
 			codes[from] = p.AcknowledgeErrorCode
-			s.expectShareError(req, p.ErrorCode)
+			s.expectRetriable(req, s.id, p.ErrorCode)
 			s.take(from, &p, asked)
 		}
 	}
@@ -163,16 +162,9 @@ func (s *sharer) fetchRequest(acks acknowledgements) *kmsg.ShareFetchRequest {
 }
 
 func (s *sharer) sessionGoesOn(req kmsg.Request, code int16) bool {
-	s.expectShareError(req, code)
+	s.expectRetriable(req, s.id, code)
 	s.session.epoch++
 	return code == 0
-}
-
-// expectShareError allows for a lock that has lapsed, and for a leader that has changed.
-func (s *sharer) expectShareError(req kmsg.Request, code int16) {
-	if code != kerr.InvalidRecordState.Code && code != kerr.FencedStateEpoch.Code {
-		s.expectRetriable(req, s.id, code)
-	}
 }
 
 // take notes the records that the response has acquired. Its batches may hold others too.

@@ -96,10 +96,12 @@ func (s *sharer) acknowledge(acks acknowledgements, renews bool) bool {
 func (s *sharer) settle(acks acknowledgements, codes map[target]int16) {
 	for from, batches := range acks {
 		code, answered := codes[from]
-		if s.expectShareError(kmsg.NewPtrShareAcknowledgeRequest(), code); code == kerr.InvalidRecordState.Code {
+		// A lock may have lapsed, or the leader may have loaded the partition anew and know nothing of these offsets.
+		if code == kerr.InvalidRecordState.Code || code == kerr.InvalidRequest.Code {
 			s.history.did("sharers: acknowledgements refused")
 			continue
 		}
+		s.expectRetriable(kmsg.NewPtrShareAcknowledgeRequest(), s.id, code)
 		for _, b := range batches {
 			for i, ack := range b.AcknowledgeTypes {
 				if ack == ackAccept || ack == ackReject {
