@@ -96,8 +96,10 @@ func (w *workload) leaderClient(topic string, partition int32) *client {
 	return &client{workload: w, locate: func() string { return w.describe(w.anyBroker())[partitionName(topic, partition)].leaderAddress }}
 }
 
-func await(done func() bool) bool {
-	for giveUp := time.Now().Add(patience); !done(); time.Sleep(pollInterval) {
+func await(done func() bool) bool { return awaitEvery(pollInterval, done) }
+
+func awaitEvery(interval time.Duration, done func() bool) bool {
+	for giveUp := time.Now().Add(patience); !done(); time.Sleep(interval) {
 		if time.Now().After(giveUp) {
 			return false
 		}

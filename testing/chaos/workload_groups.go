@@ -96,7 +96,7 @@ func (w *workload) finishGroups() {
 	if !await(func() bool { return h.allOwnedSince(then) }) {
 		h.complain("no progress: a partition finds no owner in the consumer group")
 	}
-	await(func() bool { return len(h.owed()) == 0 }) // the checker names what is left
+	awaitEvery(recordLock, func() bool { return len(h.owed()) == 0 }) // the checker names what is left
 	h.shared = true
 	w.dismissed.Store(true)
 	giveUp := time.AfterFunc(patience, w.stop)
