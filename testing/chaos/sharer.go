@@ -17,7 +17,6 @@ const (
 	shareGroup    = "sharers"
 	deliveryLimit = 5
 	recordLock    = time.Second
-	sharerRest    = 700 * time.Millisecond
 )
 
 func sharedTopics() []string { return []string{topic, copiesTopic} }
@@ -54,7 +53,7 @@ func (w *workload) share(home target) {
 	w.members.Go(func() { w.stayInShareGroup(s.id) })
 	for s.takesPart() {
 		if s.round() {
-			s.rest(sharerRest)
+			s.rest(7 * w.pace)
 		} else {
 			s.session = shareSession{}
 			s.retreat()
