@@ -20,6 +20,8 @@ import (
 const (
 	franzPackage = "github.com/twmb/franz-go/pkg/kgo"
 	franzRecords = 20_000
+	// franzSkips wants a broker that lists no Produce version below 3. Kafka 4 lists them from 0, for librdkafka's sake.
+	franzSkips = "TestIssueProduceBrokerTooOldFailsRecords"
 )
 
 // runFranzTests runs franz-go's own tests, at the version that this module requires.
@@ -47,11 +49,25 @@ func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
 	test.Dir, test.Stderr, test.WaitDelay = dir, &stderr, time.Second
 	clients.KillChildrenToo(test)
 	output, err := test.Output()
-	ran := parseGoTest(output)
+	ran := refuseSkips(parseGoTest(output))
 	if len(ran) == 0 || err != nil && !slices.ContainsFunc(ran, func(r Result) bool { return r.Status == Failed }) {
 		ran = append(ran, section("go test", Failed, fmt.Sprintf("%v\n%s%s", err, &stderr, output[max(0, len(output)-2000):])))
 	}
 	return ran
+}
+
+// refuseSkips fails a test that skips, since it does so when the broker lacks a feature.
+func refuseSkips(results []Result) []Result {
+	for i, r := range results {
+		switch {
+		case r.Status != Skipped:
+		case r.Name == franzSkips:
+			results[i].Detail = "as on Kafka, which also lists Produce from version 0"
+		default:
+			results[i].Status, results[i].Detail = Failed, "it skipped itself: "+r.Detail
+		}
+	}
+	return results
 }
 
 // parseGoTest reads the output of "go test -json". A test that never ended has failed.

@@ -54,6 +54,9 @@ func (r *Report) Markdown() string {
 		switch name {
 		case Scenarios, FranzTests: // too many to list
 		case Clients:
+			text.WriteString(section.matrix() + "`-`: the library lacks the feature, or the check would leave a trace on your own broker. " +
+				"`†`, `refused`: Apache Kafka 4 refuses this old client's request.\n\n")
+		case ConsumerGroups, ShareGroups:
 			text.WriteString(section.matrix())
 		default:
 			text.WriteString(section.list())
@@ -88,8 +91,7 @@ func (r *Report) matrix() string {
 		}
 		rows[len(rows)-1] = append(rows[len(rows)-1], cell)
 	}
-	return table(rows) + "\n`-`: the library lacks the feature, or the check would leave a trace on your own broker. " +
-		"`†`, `refused`: Apache Kafka 4 refuses this old client's request.\n\n"
+	return table(rows) + "\n"
 }
 
 // exceptions explains what did not pass, apart from what the matrix says in full.
@@ -97,6 +99,9 @@ func (r *Report) exceptions() string {
 	var list, failures string
 	for _, result := range r.Results {
 		line := fmt.Sprintf("- %s: %s, %s\n", result.Name, result.Status, result.Detail)
+		if result.Status == Skipped {
+			line = fmt.Sprintf("- %s: %s, %s\n", result.title(), result.Status, result.Detail)
+		}
 		switch {
 		case result.Status == Failed:
 			detail := strings.ReplaceAll(strings.TrimSpace(result.Detail), "\n", "\n    ")

@@ -40,9 +40,11 @@ const (
 
 // The sections of the suite.
 const (
-	Scenarios  = "Scenarios"
-	Clients    = "Clients"
-	FranzTests = "franz-go's own tests"
+	Scenarios      = "Scenarios"
+	Clients        = "Clients"
+	ConsumerGroups = "Clients with group.protocol=consumer"
+	ShareGroups    = "Share consumers"
+	FranzTests     = "franz-go's own tests"
 )
 
 // A Result is one scenario, one test, or one check of one client.
@@ -199,19 +201,22 @@ func (s *Suite) runClients(ctx context.Context, target *Target) (results []Resul
 		return [][]clients.Result{c.Run(ctx, options)}
 	})
 	if target.Brokers >= 3 && len(s.Clients) > 0 {
-		var failovers []clients.Result
+		var failovers [][]clients.Result
 		failovers, err = clients.Failover(ctx, s.Clients, options, target.Nodes)
 		for i, r := range failovers {
-			rows[i] = append(rows[i], r)
+			rows[i] = append(rows[i], r...)
 		}
 	}
 	statuses := map[clients.Status]Status{
 		clients.Passed: Passed, clients.Failed: Failed, clients.NotRun: NotRun, clients.Absent: Skipped, clients.Refused: Refused,
 	}
+	sections := map[clients.Protocol]string{"": Clients, clients.Consumer: ConsumerGroups, clients.Share: ShareGroups}
+	tables := map[string][]Result{}
 	for i, c := range s.Clients {
 		for _, r := range rows[i] {
-			results = append(results, Result{Clients, c.Name + " " + c.Version, r.Check, statuses[r.Status], r.Detail, r.KafkaRefuses, r.Elapsed, r.CleanUp})
+			section := sections[r.Protocol]
+			tables[section] = append(tables[section], Result{section, c.Name + " " + c.Version, r.Check, statuses[r.Status], r.Detail, r.KafkaRefuses, r.Elapsed, r.CleanUp})
 		}
 	}
-	return results, err
+	return slices.Concat(tables[Clients], tables[ConsumerGroups], tables[ShareGroups]), err
 }

@@ -6,7 +6,10 @@ import "github.com/ottla/ottla/broker/config"
 func All() []Client {
 	doubledNonce := refusal{"it sends its SCRAM nonce twice", "invalid credentials"}
 	return []Client{
-		{Name: "franz-go", Version: "1.22.5", Language: "Go", program: goProgram("franz-go", "go.mod"), fenced: "PRODUCER_FENCED"},
+		{
+			Name: "franz-go", Version: "1.22.5", Language: "Go", program: goProgram("franz-go", "go.mod"), fenced: "PRODUCER_FENCED",
+			protocols: []Protocol{Consumer, Share},
+		},
 		sarama(),
 		{
 			Name: "sarama", Version: "1.38.1", Language: "Go", program: goProgram("sarama", "old.mod"), fenced: "old epoch",
@@ -22,7 +25,10 @@ func All() []Client {
 			lacks:    kafkaGo().lacks,
 			refusals: map[string]refusal{"admin": {"it sends CreateTopics v0", "create: EOF"}},
 		},
-		{Name: "kafka-clients", Version: "4.4.0", Language: "Java", Quick: true, program: javaProgram(), fenced: "ProducerFencedException"},
+		{
+			Name: "kafka-clients", Version: "4.4.0", Language: "Java", Quick: true, program: javaProgram(), fenced: "ProducerFencedException",
+			protocols: []Protocol{Consumer, Share},
+		},
 		{
 			Name: "kafka-clients", Version: "2.0.0", Language: "Java", program: javaProgram("-Pold"),
 			lacks: []string{"zstd", "reauth"}, fenced: "ProducerFencedException",
@@ -34,7 +40,7 @@ func All() []Client {
 		},
 		{
 			Name: "confluent-kafka", Version: "2.16.2", Language: "Python", program: pythonProgram("confluent-kafka", "requirements.txt"),
-			fenced: "code=_FENCED",
+			fenced: "code=_FENCED", protocols: []Protocol{Consumer},
 		},
 		{
 			Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt"),

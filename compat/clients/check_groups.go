@@ -1,6 +1,7 @@
 package clients
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,16 +29,26 @@ func checkResume(ctx context.Context, t *trial) error {
 		if err := t.consume(ctx, t.programs, request{Verb: "join", Group: t.group}, written); err != nil {
 			return err
 		}
-		offsets, err := t.admin.FetchOffsetsForTopics(ctx, t.group, t.topic)
-		if err != nil {
+		if err := t.confirmCommitted(ctx, written[len(written)-1]); err != nil {
 			return err
-		}
-		committed, _ := offsets.Lookup(t.topic, 0)
-		if want := written[len(written)-1].Offset + 1; committed.At != want {
-			return fmt.Errorf("the committed offset is %d, want %d", committed.At, want)
 		}
 	}
 	return nil
+}
+
+// confirmCommitted looks at a group whose only member has left after that record.
+func (t *trial) confirmCommitted(ctx context.Context, last record) error {
+	offsets, err := t.admin.FetchOffsetsForTopics(ctx, t.group, t.topic)
+	if err != nil {
+		return err
+	}
+	if committed, _ := offsets.Lookup(t.topic, 0); committed.At != last.Offset+1 {
+		return fmt.Errorf("the committed offset is %d, want %d", committed.At, last.Offset+1)
+	}
+	if t.protocol == Consumer {
+		_, err = t.awaitConsumerGroup(ctx)
+	}
+	return err
 }
 
 // A rebalance watches a group through its records alone, since not every library
@@ -45,9 +56,27 @@ func checkResume(ctx context.Context, t *trial) error {
 // receives a wave shows who holds the partitions.
 type rebalance struct {
 	*trial
-	members []*process
-	left    []*process
+	members []*member
+	left    []*member
 	waves   [][]record
+}
+
+// A member is one stay of a process in the group.
+type member struct {
+	*process
+	name     string
+	protocol Protocol
+	// final is what it had received when it left. Its process may serve another member then.
+	final *reply
+}
+
+func (m *member) signal() string { return m.name + " leaves" }
+
+func (m *member) received(want record) bool {
+	if m.final != nil {
+		return m.final.has(want)
+	}
+	return received(m.process, want)
 }
 
 // checkRebalance has a second member join a group and leave it, under traffic.
@@ -57,28 +86,34 @@ func checkRebalance(ctx context.Context, t *trial) error {
 		return err
 	}
 	for _, name := range []string{"first", "second"} {
-		member, err := t.begin(ctx, t.programs, request{Verb: "join", Topic: t.topic, Group: t.group, Until: name + " leaves"})
-		if err != nil {
+		if err := r.admit(ctx, name, request{}); err != nil {
 			return err
 		}
-		r.members = append(r.members, member)
-		if err := r.awaitSharing(ctx); err != nil {
-			return fmt.Errorf("after the %s member joined: %w", name, err)
-		}
 	}
-	if err := r.dismiss(ctx, "second leaves"); err != nil {
+	if err := r.dismiss(ctx, r.members[1]); err != nil {
 		return err
 	}
-	if err := r.awaitSharing(ctx); err != nil {
-		return fmt.Errorf("after the second member left: %w", err)
+	return r.dismiss(ctx, r.members[0])
+}
+
+// admit returns once a new member has its share.
+func (r *rebalance) admit(ctx context.Context, name string, req request) (err error) {
+	m := &member{name: name, protocol: cmp.Or(req.Protocol, r.protocol)}
+	req.Verb, req.Topic, req.Group, req.Until = "join", r.topic, r.group, m.signal()
+	if m.process, err = r.begin(ctx, r.programs, req); err != nil {
+		return err
 	}
-	return r.dismiss(ctx, "first leaves")
+	r.members = append(r.members, m)
+	if err := r.awaitSharing(ctx); err != nil {
+		return fmt.Errorf("after the %s member joined: %w", name, err)
+	}
+	return nil
 }
 
 func (r *rebalance) allReceived() error {
 	everyone := slices.Concat(r.members, r.left)
 	for _, written := range slices.Concat(r.waves...) {
-		if !slices.ContainsFunc(everyone, func(member *process) bool { return received(member, written) }) {
+		if !slices.ContainsFunc(everyone, func(m *member) bool { return m.received(written) }) {
 			return fmt.Errorf("nobody received offset %d of partition %d", written.Offset, written.Partition)
 		}
 	}
@@ -98,12 +133,7 @@ func (r *rebalance) writeWave(ctx context.Context, value string) error {
 // awaitSharing writes waves until the members have divided one among them.
 func (r *rebalance) awaitSharing(ctx context.Context) error {
 	first, due := len(r.waves), time.Now()
-	return upkeep.Await(ctx, func() error {
-		for _, member := range r.members {
-			if _, err := member.progress(); err != nil {
-				return upkeep.Final(err)
-			}
-		}
+	err := r.await(ctx, func() error {
 		if slices.ContainsFunc(r.waves[first:], r.shared) {
 			return nil
 		}
@@ -115,39 +145,59 @@ func (r *rebalance) awaitSharing(ctx context.Context) error {
 		}
 		return errors.New("the partitions are not shared evenly, each with one member")
 	})
+	if err != nil || r.protocol != Consumer {
+		return err
+	}
+	return r.awaitType(ctx)
 }
 
 // shared reports whether each record of a wave went to one member, and as many to each.
 func (r *rebalance) shared(wave []record) bool {
 	unclaimed := slices.Clone(wave)
-	for _, member := range r.members {
-		share := slices.DeleteFunc(slices.Clone(wave), func(w record) bool { return !received(member, w) })
+	for _, m := range r.members {
+		share := slices.DeleteFunc(slices.Clone(wave), func(w record) bool { return !m.received(w) })
 		if len(share) != len(wave)/len(r.members) {
 			return false
 		}
-		unclaimed = slices.DeleteFunc(unclaimed, func(w record) bool { return received(member, w) })
+		unclaimed = slices.DeleteFunc(unclaimed, func(w record) bool { return m.received(w) })
 	}
 	return len(unclaimed) == 0
 }
 
-// dismiss makes the newest member leave. The coordinator must learn that from
-// the member, and not by waiting for its session to end.
-func (r *rebalance) dismiss(ctx context.Context, signal string) error {
-	staying := len(r.members) - 1
-	if err := r.writeLastRecord(ctx, r.members[staying], signal); err != nil {
+// dismiss makes a member leave, and returns once the others have taken its share.
+func (r *rebalance) dismiss(ctx context.Context, m *member) error {
+	err := r.stop(ctx, m)
+	if err == nil {
+		err = r.awaitDeparture(ctx)
+	}
+	if err == nil && len(r.members) > 0 {
+		err = r.awaitSharing(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", m.signal(), err)
+	}
+	return nil
+}
+
+func (r *rebalance) stop(ctx context.Context, m *member) error {
+	if err := r.writeLastRecord(ctx, m); err != nil {
 		return err
 	}
-	if _, err := r.members[staying].wait(ctx); err != nil {
-		return fmt.Errorf("%s: %w", signal, err)
-	}
-	r.members, r.left = r.members[:staying], append(r.left, r.members[staying])
+	final, err := m.wait(ctx)
+	m.final = &final
+	r.members, r.left = slices.DeleteFunc(r.members, func(other *member) bool { return other == m }), append(r.left, m)
+	return err
+}
+
+// awaitDeparture has the coordinator learn of it from the member, and not by waiting for its session to end.
+func (r *rebalance) awaitDeparture(ctx context.Context) error {
 	// The shortest default session is 10 seconds, with heartbeats 3 seconds apart.
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	return upkeep.Await(ctx, func() error {
-		members, err := r.cluster.members(ctx, r.group)
-		if err == nil && len(members) > staying {
-			return fmt.Errorf("%s, but the group still has %d members", signal, len(members))
+		members, err := r.countMembers(ctx)
+		if err == nil && members > len(r.members) {
+			return fmt.Errorf("the group still has %d members", members)
 		}
 		return err
 	})
@@ -156,23 +206,27 @@ func (r *rebalance) dismiss(ctx context.Context, signal string) error {
 // writeLastRecord sends the signal once every earlier record has arrived, and on
 // only one of the member's partitions. kcat commits, without printing it, a record
 // that it polls while it is being stopped.
-func (r *rebalance) writeLastRecord(ctx context.Context, member *process, signal string) error {
+func (r *rebalance) writeLastRecord(ctx context.Context, m *member) error {
 	if err := upkeep.Await(ctx, r.allReceived); err != nil {
 		return err
 	}
 	wave := r.waves[len(r.waves)-1]
-	i := slices.IndexFunc(wave, func(w record) bool { return received(member, w) })
+	i := slices.IndexFunc(wave, func(w record) bool { return m.received(w) })
 	if i < 0 {
-		return fmt.Errorf("%s, but it has lost its partitions already", signal)
+		return errors.New("it has lost its partitions already")
 	}
-	written, err := r.write(ctx, record{Partition: wave[i].Partition, Key: new("key"), Value: &signal})
+	written, err := r.write(ctx, record{Partition: wave[i].Partition, Key: new("key"), Value: new(m.signal())})
 	r.waves = append(r.waves, written)
 	return err
 }
 
 func received(member *process, want record) bool {
 	reply, _ := member.progress()
-	return slices.ContainsFunc(reply.records, func(r record) bool {
-		return r.Partition == want.Partition && r.Offset == want.Offset && r.Value != nil && *r.Value == *want.Value
+	return reply.has(want)
+}
+
+func (r reply) has(want record) bool {
+	return slices.ContainsFunc(r.records, func(got record) bool {
+		return got.Partition == want.Partition && got.Offset == want.Offset && got.Value != nil && *got.Value == *want.Value
 	})
 }

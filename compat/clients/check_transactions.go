@@ -132,6 +132,9 @@ func (l *ledger) transact(ctx context.Context, group string, transactions ...tra
 		if err == nil {
 			err = l.awaitOffset(ctx, group, offset)
 		}
+		if err == nil && l.protocol == Consumer {
+			_, err = l.awaitConsumerGroup(ctx, Consumer)
+		}
 		if err = errors.Join(err, os.Remove(txn.Hold)); err != nil {
 			return fmt.Errorf("in transaction %d: %w", i+1, err)
 		}

@@ -2,10 +2,21 @@ package clients
 
 import (
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/ottla/ottla/broker/config"
+)
+
+// A Protocol is a type of group, as Kafka spells it.
+type Protocol string
+
+// Every library has the classic protocol, and its checks name none.
+const (
+	Classic  Protocol = "classic"
+	Consumer Protocol = "consumer" // KIP-848
+	Share    Protocol = "share"    // KIP-932
 )
 
 // A check is one thing that must work with every library that has the feature.
@@ -18,6 +29,8 @@ type check struct {
 	transactional bool
 	// secured marks one that runs on the secured broker.
 	secured bool
+	// protocol is set for a check that only the clients with that protocol get.
+	protocol Protocol
 }
 
 func checks() []check {
@@ -44,13 +57,26 @@ func checks() []check {
 		loginCheck("oauth", config.OAuthBearer),
 		securedCheck("wrong-secret", checkWrongSecret),
 		securedCheck("reauth", checkRenewal),
+		{name: "consumer-resume", run: checkResume, protocol: Consumer},
+		{name: "consumer-send-offsets", run: checkSendOffsets, protocol: Consumer, transactional: true},
+		{name: "consumer-rebalance", run: checkRebalance, protocol: Consumer},
+		{name: "consumer-regex", run: checkRegex, protocol: Consumer},
+		{name: "consumer-static", run: checkStatic, protocol: Consumer},
+		{name: "consumer-migration", run: checkMigration, protocol: Consumer},
+		{name: "share-members", run: checkShareMembers, protocol: Share},
+		{name: "share-release", run: checkRelease, protocol: Share},
+		{name: "share-reject", run: checkReject, protocol: Share},
+		{name: "share-limit", run: checkDeliveryLimit, protocol: Share},
+		{name: "share-committed", run: checkShareCommitted, protocol: Share, transactional: true},
+		{name: "share-timeout", run: checkLockTimeout, protocol: Share},
+		{name: "share-renew", run: checkLockRenewal, protocol: Share},
 	}
 }
 
-// QuickChecks leaves out all logins but one.
+// QuickChecks leaves out all logins but one, and all but one check of each newer protocol.
 func QuickChecks() (names []string) {
 	for _, c := range checks() {
-		if !c.secured || c.name == "scram-512" {
+		if !c.secured && c.protocol == "" || slices.Contains([]string{"scram-512", "consumer-resume", "share-release"}, c.name) {
 			names = append(names, c.name)
 		}
 	}

@@ -46,9 +46,11 @@ const (
 
 // A Result is the outcome of one check with one client.
 type Result struct {
-	Check  string
-	Status Status
-	Detail string
+	Check string
+	// Protocol is set for a check of consumer groups or share groups.
+	Protocol Protocol
+	Status   Status
+	Detail   string
 	// KafkaRefuses marks, on every target, a check that cannot pass on Kafka 4.
 	KafkaRefuses bool
 	Elapsed      time.Duration
@@ -65,6 +67,8 @@ type Client struct {
 	program  program
 	lacks    []string // names of checks
 	refusals map[string]refusal
+	// protocols are those that the program has beside the classic one.
+	protocols []Protocol
 	// fenced is part of the error that the library gives a producer that has been replaced.
 	fenced string
 	// turnedAway has, by mechanism, what the library says of a failed login if that is not the broker's reason.
@@ -97,7 +101,7 @@ type Options struct {
 }
 
 // Run installs the client unless the cache has it, and returns one result for
-// each of Checks.
+// each of Checks, but for those of a protocol that it does not have.
 func (c Client) Run(ctx context.Context, opts Options) []Result {
 	return c.run(ctx, opts, checkTimeout)
 }
@@ -105,7 +109,9 @@ func (c Client) Run(ctx context.Context, opts Options) []Result {
 func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []Result {
 	programs, installErr := newPool(ctx, c.program, opts.Dir)
 	defer programs.close()
-	all := slices.DeleteFunc(checks(), func(ch check) bool { return c.only != nil && !slices.Contains(c.only, ch.name) })
+	all := slices.DeleteFunc(checks(), func(ch check) bool {
+		return c.only != nil && !slices.Contains(c.only, ch.name) || !c.has(ch.protocol)
+	})
 	results := make([]Result, len(all))
 	var running errgroup.Group
 	running.SetLimit(4) // more new topics at once can stall a small Kafka cluster's replication
@@ -124,12 +130,16 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 				err = runTrial(ctx, check, &trial{client: c, opts: opts, programs: programs}, timeout)
 			}
 			results[i] = c.judge(check.name, err, opts.Broker)
-			results[i].Elapsed = time.Since(start)
+			results[i].Protocol, results[i].Elapsed = check.protocol, time.Since(start)
 			return nil
 		})
 	}
 	_ = running.Wait() // failures are in the results
 	return results
+}
+
+func (c Client) has(protocol Protocol) bool {
+	return protocol == "" || slices.Contains(c.protocols, protocol)
 }
 
 func (c Client) judge(check string, err error, broker scenarios.Broker) Result {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -98,7 +99,25 @@ func (c *cluster) awaitCoordinator(ctx context.Context, group string) error {
 	})
 }
 
-func (c *cluster) members(ctx context.Context, group string) ([]kadm.DescribedGroupMember, error) {
-	groups, err := c.admin.DescribeGroups(ctx, group)
-	return groups[group].Members, errors.Join(err, groups.Error())
+func (c *cluster) classicGroup(ctx context.Context) (kadm.DescribedGroup, error) {
+	groups, err := c.admin.DescribeGroups(ctx, c.group)
+	return groups[c.group], errors.Join(err, groups.Error())
+}
+
+func (c *cluster) consumerGroup(ctx context.Context) (kadm.DescribedConsumerGroup, error) {
+	groups, err := c.admin.DescribeConsumerGroups(ctx, c.group)
+	return groups[c.group], errors.Join(err, groups.Error())
+}
+
+// confirmType asks the broker, since a library may fall back to the classic protocol without a word.
+func (c *cluster) confirmType(ctx context.Context, want Protocol) error {
+	listed, err := c.admin.ListGroups(ctx)
+	group, found := listed[c.group]
+	if !found { // the loss of another broker does not matter
+		return errors.Join(err, errors.New("the group is not listed"))
+	}
+	if !strings.EqualFold(group.GroupType, string(want)) {
+		return fmt.Errorf("the group's type is %q, want %q", group.GroupType, want)
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,8 +43,8 @@ type outage struct {
 
 // Failover checks that each client carries on when its partition's leader is
 // killed. The cluster needs three brokers, and nothing else may use it meanwhile.
-// The error means that the cluster is not whole again.
-func Failover(ctx context.Context, all []Client, opts Options, nodes Nodes) ([]Result, error) {
+// Each client has a result for each of its protocols. The error means that the cluster is not whole again.
+func Failover(ctx context.Context, all []Client, opts Options, nodes Nodes) ([][]Result, error) {
 	view, err := connect(ctx, opts.Bootstrap)
 	if err != nil {
 		return nil, err
@@ -51,11 +52,14 @@ func Failover(ctx context.Context, all []Client, opts Options, nodes Nodes) ([]R
 	defer view.kafka.Close()
 	// The first broker is the one that the clients are given.
 	o := &outage{victim: slices.Max(view.brokers), killed: make(chan struct{})}
-	results := make([]Result, len(all))
+	results := make([][]Result, len(all))
 	var running sync.WaitGroup
-	o.ready.Add(len(all))
 	for i, c := range all {
-		running.Go(func() { results[i] = o.try(ctx, c, opts) })
+		results[i] = make([]Result, 1+len(c.protocols))
+		for j, protocol := range append([]Protocol{""}, c.protocols...) {
+			o.ready.Add(1)
+			running.Go(func() { results[i][j] = o.try(ctx, c, protocol, opts) })
+		}
 	}
 	o.ready.Wait()
 	nodes.Kill(o.victim)
@@ -69,37 +73,51 @@ func Failover(ctx context.Context, all []Client, opts Options, nodes Nodes) ([]R
 	return results, err
 }
 
-func (o *outage) try(ctx context.Context, c Client, opts Options) Result {
+func (o *outage) try(ctx context.Context, c Client, protocol Protocol, opts Options) Result {
 	ready, start := sync.OnceFunc(o.ready.Done), time.Now()
 	defer ready()
-	failover := check{name: "failover", run: func(ctx context.Context, t *trial) error { return o.check(ctx, t, ready) }}
+	failover := check{name: strings.TrimPrefix(string(protocol)+"-failover", "-"), protocol: protocol, run: func(ctx context.Context, t *trial) error {
+		if err := errors.Join(t.createTopicLedBy(ctx, o.victim), t.nameGroupCoordinatedBy(ctx, o.victim)); err != nil {
+			return err
+		}
+		awaitLoss := func() {
+			ready()
+			<-o.killed
+		}
+		if protocol == Share {
+			return checkShareFailover(ctx, t, awaitLoss)
+		}
+		return checkFailover(ctx, t, awaitLoss)
+	}}
 	programs, err := newPool(ctx, c.program, opts.Dir)
 	defer programs.close()
 	if err == nil {
 		err = runTrial(ctx, failover, &trial{client: c, opts: opts, programs: programs}, failoverTimeout)
 	}
 	result := c.judge(failover.name, err, opts.Broker)
-	result.Elapsed = time.Since(start)
+	result.Protocol, result.Elapsed = protocol, time.Since(start)
 	return result
 }
 
-// check has one producer and one member of a group run through the outage.
-func (o *outage) check(ctx context.Context, t *trial, ready func()) error {
+// checkFailover has one producer and one member of a group run through the outage.
+func checkFailover(ctx context.Context, t *trial, awaitLoss func()) error {
 	dir, err := os.MkdirTemp("", "ottla-compat-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	brake, sent := filepath.Join(dir, "brake"), numbered(0, failoverRecords)
-	if err := errors.Join(os.WriteFile(brake, nil, 0o600), t.createTopicLedBy(ctx, o.victim), t.nameGroupCoordinatedBy(ctx, o.victim)); err != nil {
+	if err := os.WriteFile(brake, nil, 0o600); err != nil {
 		return err
 	}
 	member, producer, err := t.startTraffic(ctx, sent, brake)
+	if err == nil && t.protocol == Consumer {
+		_, err = t.awaitConsumerGroup(ctx, Consumer)
+	}
 	if err != nil {
 		return err
 	}
-	ready()
-	<-o.killed
+	awaitLoss()
 	if r, _ := producer.progress(); r.done {
 		return errors.New("the producer had finished before the leader was killed")
 	}
@@ -118,12 +136,7 @@ func (t *trial) startTraffic(ctx context.Context, records []record, brake string
 		return nil, nil, err
 	}
 	awaitRecords := func(count int) error {
-		return upkeep.Await(ctx, func() error {
-			for _, l := range t.taken {
-				if _, err := l.progress(); err != nil {
-					return upkeep.Final(err)
-				}
-			}
+		return t.await(ctx, func() error {
 			if r, _ := member.progress(); len(r.records) < count {
 				return errors.New("no record reaches the member")
 			}
@@ -145,6 +158,11 @@ func (t *trial) startTraffic(ctx context.Context, records []record, brake string
 
 // confirmTraffic allows repeats, as a retry without idempotence or a rebalance makes them.
 func (t *trial) confirmTraffic(ctx context.Context, member *process, acknowledged []record) error {
+	if t.protocol == Consumer {
+		if _, err := t.awaitConsumerGroup(ctx, Consumer); err != nil {
+			return fmt.Errorf("at the new coordinator: %w", err)
+		}
+	}
 	last, err := t.write(ctx, record{Key: new("key"), Value: new(lastValue)})
 	if err != nil {
 		return err
@@ -165,6 +183,9 @@ func (t *trial) confirmTraffic(ctx context.Context, member *process, acknowledge
 		if !received(member, want) {
 			return fmt.Errorf("the member never received offset %d", want.Offset)
 		}
+	}
+	if t.protocol == Consumer {
+		return t.confirmCommitted(ctx, last[0])
 	}
 	return nil
 }

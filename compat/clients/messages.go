@@ -7,9 +7,14 @@ package clients
 //	transact runs Transactions on Topic in turn, as one producer with TransactionalID
 //	consume  reports partition 0 of Topic, from the start or from Time, up to Until
 //	join     reports Topic as a member of Group up to Until, then commits and leaves
+//	share    reports Topic as a member of the share group Group, while Stay exists
 //	create   makes Topic with Partitions, Replicas and Configs
 //	list     reports every topic
 //	delete   removes Topic
+//
+// A share member does with a record what the nth word of its key says on its nth
+// delivery, and accepts it if there is none. The words are accept, release, reject,
+// hold and renew. The last two accept it once Hold is gone, and renew keeps its lock meanwhile.
 type request struct {
 	Verb      string `json:"verb"`
 	Bootstrap string `json:"bootstrap"`
@@ -18,6 +23,15 @@ type request struct {
 	Topic string `json:"topic,omitempty"`
 	// Group is a new one for consume, since some libraries always need one.
 	Group string `json:"group,omitempty"`
+	// Protocol is Kafka's group.protocol. Under "consumer", transact sends its offsets as a member of Group.
+	Protocol Protocol `json:"protocol,omitempty"`
+	// Pattern is an expression for the broker to resolve, in place of Topic.
+	Pattern string `json:"pattern,omitempty"`
+	// Instance is a static member's id.
+	Instance string `json:"instance,omitempty"`
+	// Stay and Hold name files.
+	Stay string `json:"stay,omitempty"`
+	Hold string `json:"hold,omitempty"`
 
 	Batches    [][]record `json:"batches,omitempty"`
 	Codec      string     `json:"codec,omitempty"`
@@ -75,6 +89,16 @@ type event struct {
 	Record *record `json:"record"`
 	Topic  string  `json:"topic"`
 	Done   bool    `json:"done"`
+	// A share member reports a record when it arrives, and again if the broker confirms that it is accepted.
+	Delivered *delivery `json:"delivered"`
+	Accepted  *delivery `json:"accepted"`
+}
+
+// A delivery is a record of partition 0 in the hands of a share member.
+type delivery struct {
+	Offset int64  `json:"offset"`
+	Count  int    `json:"count"`
+	Value  string `json:"value"`
 }
 
 // A record's bytes are UTF-8. Produce ignores its partition, offset and timestamp.
@@ -97,4 +121,6 @@ type reply struct {
 	records []record
 	topics  []string
 	done    bool
+
+	delivered, accepted []delivery
 }

@@ -76,6 +76,10 @@ func (p *process) readEvents(events io.Reader) error {
 		switch {
 		case e.Record != nil:
 			p.reply.records = append(p.reply.records, *e.Record)
+		case e.Delivered != nil:
+			p.reply.delivered = append(p.reply.delivered, *e.Delivered)
+		case e.Accepted != nil:
+			p.reply.accepted = append(p.reply.accepted, *e.Accepted)
 		case e.Topic != "":
 			p.reply.topics = append(p.reply.topics, e.Topic)
 		default:

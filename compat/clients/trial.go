@@ -21,6 +21,7 @@ type trial struct {
 	partners *pool // nil unless the check needs them
 	taken    []lease
 	requests int
+	protocol Protocol
 	// address and login are how the client under test connects.
 	address string
 	login   *login
@@ -42,7 +43,7 @@ func runTrial(ctx context.Context, c check, t *trial, timeout time.Duration) (er
 		}
 		defer t.partners.close()
 	}
-	t.address = t.opts.Bootstrap
+	t.address, t.protocol = t.opts.Bootstrap, c.protocol
 	if c.secured {
 		if t.secured, err = t.opts.Secured.Broker(ctx); err != nil {
 			return err
@@ -82,12 +83,26 @@ func (t *trial) discard(p *process) {
 	t.taken = slices.DeleteFunc(t.taken, func(l lease) bool { return l.process == p })
 }
 
+// await is upkeep.Await, but gives up once one of the check's programs has exited.
+func (t *trial) await(ctx context.Context, attempt func() error) error {
+	return upkeep.Await(ctx, func() error {
+		for _, l := range t.taken {
+			if _, err := l.progress(); err != nil {
+				return upkeep.Final(err)
+			}
+		}
+		return attempt()
+	})
+}
+
 // begin hands a request to a process that is not busy.
 func (t *trial) begin(ctx context.Context, from *pool, req request) (*process, error) {
 	t.requests++
 	req.Bootstrap, req.Login = t.address, t.login
 	if req.Verb == "consume" {
 		req.Group = fmt.Sprint(t.prefix, "reader-", t.requests)
+	} else if req.Protocol == "" {
+		req.Protocol = t.protocol
 	}
 	if req.Group != "" {
 		if err := t.awaitCoordinator(ctx, req.Group); err != nil {

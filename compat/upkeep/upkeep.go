@@ -102,7 +102,7 @@ func deleteGroups(ctx context.Context, kafka *kgo.Client, prefix string) error {
 	admin := kadm.NewClient(kafka)
 	listed, err := admin.ListGroups(ctx)
 	for _, group := range slices.DeleteFunc(listed.Groups(), func(g string) bool { return !strings.HasPrefix(g, prefix) }) {
-		evictErr := evict(ctx, kafka, group)
+		evictErr := evict(ctx, kafka, listed[group])
 		_, deleteErr := admin.DeleteGroup(ctx, group)
 		err = errors.Join(err, evictErr, deleteErr)
 	}
@@ -111,18 +111,45 @@ func deleteGroups(ctx context.Context, kafka *kgo.Client, prefix string) error {
 
 // evict removes killed clients from a group, where they would otherwise stay
 // until their sessions end, and stop its deletion.
-func evict(ctx context.Context, kafka *kgo.Client, group string) error {
-	groups, err := kadm.NewClient(kafka).DescribeGroups(ctx, group)
-	if err = errors.Join(err, groups.Error()); err != nil || len(groups[group].Members) == 0 {
-		return err
-	}
-	req := kmsg.NewPtrLeaveGroupRequest()
-	req.Group = group
-	for _, member := range groups[group].Members {
+func evict(ctx context.Context, kafka *kgo.Client, group kadm.ListedGroup) error {
+	admin, req := kadm.NewClient(kafka), kmsg.NewPtrLeaveGroupRequest()
+	req.Group = group.Group
+	add := func(memberID string) {
 		leaving := kmsg.NewLeaveGroupRequestMember()
-		leaving.MemberID = member.MemberID
+		leaving.MemberID = memberID
 		req.Members = append(req.Members, leaving)
 	}
-	_, err = req.RequestWith(ctx, kafka)
+	var err error
+	switch strings.ToLower(group.GroupType) {
+	case "share":
+		return evictShareMembers(ctx, kafka, group.Group)
+	case "consumer":
+		groups, describeErr := admin.DescribeConsumerGroups(ctx, group.Group)
+		err = errors.Join(describeErr, groups.Error())
+		for _, member := range groups[group.Group].Members {
+			add(member.MemberID)
+		}
+	default:
+		groups, describeErr := admin.DescribeGroups(ctx, group.Group)
+		err = errors.Join(describeErr, groups.Error())
+		for _, member := range groups[group.Group].Members {
+			add(member.MemberID)
+		}
+	}
+	if err == nil && len(req.Members) > 0 {
+		_, err = req.RequestWith(ctx, kafka)
+	}
 	return err
+}
+
+// evictShareMembers leaves in each member's name, since LeaveGroup is not for share groups.
+func evictShareMembers(ctx context.Context, kafka *kgo.Client, group string) error {
+	groups, err := kadm.NewClient(kafka).DescribeShareGroups(ctx, group)
+	for _, member := range groups[group].Members {
+		req := kmsg.NewPtrShareGroupHeartbeatRequest()
+		req.GroupID, req.MemberID, req.MemberEpoch = group, member.MemberID, -1
+		_, leaveErr := req.RequestWith(ctx, kafka)
+		err = errors.Join(err, leaveErr)
+	}
+	return errors.Join(err, groups.Error())
 }

@@ -18,6 +18,9 @@ type Request struct {
 	Verb, Bootstrap, Topic, Group string
 	Login                         Login
 
+	Protocol, Pattern, Instance string
+	Stay, Hold                  string
+
 	Batches    [][]Record
 	Codec      string
 	Idempotent bool
@@ -44,11 +47,33 @@ type Transaction struct {
 }
 
 // AwaitRelease returns once the transaction may end.
-func (t Transaction) AwaitRelease() {
-	for _, err := os.Stat(t.Hold); err == nil; _, err = os.Stat(t.Hold) {
+func (t Transaction) AwaitRelease() { AwaitRemoval(t.Hold) }
+
+// AwaitRemoval returns once a file is gone.
+func AwaitRemoval(file string) {
+	for Exists(file) {
 		time.Sleep(20 * time.Millisecond)
 	}
 }
+
+// Exists reports whether a file does.
+func Exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
+}
+
+// A Delivery is a record in the hands of a share member.
+type Delivery struct {
+	Offset int64  `json:"offset"`
+	Count  int32  `json:"count"`
+	Value  string `json:"value"`
+}
+
+// Delivered reports that a record has arrived.
+func Delivered(d Delivery) { emit("delivered", d) }
+
+// Accepted reports that the broker has confirmed a record's acceptance.
+func Accepted(d Delivery) { emit("accepted", d) }
 
 // A Record is a Kafka record whose bytes are text.
 type Record struct {
@@ -87,7 +112,7 @@ func Serve(verbs Verbs) {
 
 // Pause waits a moment if the brake is on.
 func (req Request) Pause() {
-	if _, err := os.Stat(req.Brake); err == nil {
+	if Exists(req.Brake) {
 		time.Sleep(200 * time.Millisecond)
 	}
 }

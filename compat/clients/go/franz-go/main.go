@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -12,7 +13,7 @@ import (
 
 func main() {
 	driver.Serve(driver.Verbs{
-		"produce": produce, "transact": transact, "consume": consume, "join": join,
+		"produce": produce, "transact": transact, "consume": consume, "join": join, "share": share,
 		"create": admin(create), "list": admin(list), "delete": admin(remove),
 	})
 }
@@ -70,8 +71,22 @@ func consume(ctx context.Context, req driver.Request) error {
 	return poll(ctx, client, req)
 }
 
+func membership(req driver.Request) []kgo.Opt {
+	opts := []kgo.Opt{kgo.ConsumerGroup(req.Group), kgo.ConsumeTopics(cmp.Or(req.Pattern, req.Topic))}
+	if req.Protocol == "consumer" {
+		opts = append(opts, kgo.ServerSideBalancer())
+	}
+	if req.Pattern != "" {
+		opts = append(opts, kgo.ConsumeRegex())
+	}
+	if req.Instance != "" {
+		opts = append(opts, kgo.InstanceID(req.Instance))
+	}
+	return opts
+}
+
 func join(ctx context.Context, req driver.Request) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(req.Bootstrap), kgo.ConsumerGroup(req.Group), kgo.ConsumeTopics(req.Topic))
+	client, err := kgo.NewClient(append(membership(req), kgo.SeedBrokers(req.Bootstrap))...)
 	if err != nil {
 		return err
 	}

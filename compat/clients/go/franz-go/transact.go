@@ -36,7 +36,7 @@ func transact(ctx context.Context, req driver.Request) error {
 
 // transactInGroup consumes up to each offset, since franz-go sends only those that it has reached.
 func transactInGroup(ctx context.Context, req driver.Request, opts []kgo.Opt) error {
-	session, err := kgo.NewGroupTransactSession(append(opts, kgo.ConsumerGroup(req.Group), kgo.ConsumeTopics(req.Topic))...)
+	session, err := kgo.NewGroupTransactSession(append(opts, membership(req)...)...)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,7 @@
 """Carries out the checks' requests with confluent-kafka."""
 
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
@@ -52,18 +52,24 @@ def transact(request: Request) -> None:
         {"bootstrap.servers": request.bootstrap, "transactional.id": request.transactional_id}
     )
     producer.init_transactions()
-    for transaction in request.each_transaction():
-        producer.begin_transaction()
-        send(producer, request.topic, transaction.records)
-        if transaction.offset:
-            with closing(new_consumer(request)) as consumer:
+    with ExitStack() as stack:
+        if request.group:
+            consumer = stack.enter_context(closing(new_consumer(request)))
+        if request.protocol == "consumer":
+            consumer.subscribe([request.topic])
+            while not consumer.assignment():
+                consumer.poll(0.1)
+        for transaction in request.each_transaction():
+            producer.begin_transaction()
+            send(producer, request.topic, transaction.records)
+            if transaction.offset:
                 offsets = [TopicPartition(request.topic, 0, transaction.offset)]
                 producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata())
-        transaction.await_release()
-        if transaction.commit:
-            producer.commit_transaction()
-        else:
-            producer.abort_transaction()
+            transaction.await_release()
+            if transaction.commit:
+                producer.commit_transaction()
+            else:
+                producer.abort_transaction()
 
 
 def delivered(error: KafkaError | None, _message: object) -> None:
@@ -73,7 +79,13 @@ def delivered(error: KafkaError | None, _message: object) -> None:
 
 def new_consumer(request: Request) -> Consumer:
     """Return a consumer, which by default reads only what is committed."""
-    settings = {"group.id": request.group, "auto.offset.reset": "earliest"}
+    settings: dict[str, Any] = {"group.id": request.group, "auto.offset.reset": "earliest"}
+    if request.protocol:
+        settings["group.protocol"] = request.protocol
+    if request.instance:
+        settings["group.instance.id"] = request.instance
+    if request.transactional_id:
+        settings["enable.auto.commit"] = False
     return Consumer(connection(request) | settings)
 
 
@@ -88,7 +100,7 @@ def consume(request: Request) -> None:
 
 def join(request: Request) -> None:
     with closing(new_consumer(request)) as consumer:
-        consumer.subscribe([request.topic])
+        consumer.subscribe([request.pattern or request.topic])
         poll(consumer, request)
 
 

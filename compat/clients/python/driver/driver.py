@@ -42,6 +42,9 @@ class Request:
     login: dict[str, str] = field(default_factory=dict)
     topic: str = ""
     group: str = ""
+    protocol: str = ""
+    pattern: str = ""
+    instance: str = ""
     batches: list[list[dict[str, Any]]] = field(default_factory=list)
     codec: str | None = None
     idempotent: bool = False

@@ -16,6 +16,7 @@ public final class Driver {
 
   record Request(
       String verb, String bootstrap, Login login, String topic, String group,
+      String protocol, String pattern, String instance, String stay, String hold,
       List<List<Message>> batches, String codec, boolean idempotent, String brake,
       String transactionalId, List<Transaction> transactions, boolean committed,
       long time, String until,
@@ -33,6 +34,8 @@ public final class Driver {
       headers = headers == null ? List.of() : headers;
     }
   }
+
+  record Delivery(long offset, int count, String value) {}
 
   record Header(String key, String value) {}
 

@@ -22,7 +22,7 @@ import ottla.Driver.Header;
 import ottla.Driver.Message;
 import ottla.Driver.Request;
 
-/** Carries out requests with the calls that kafka-clients has had since 2.0. */
+/** Carries out requests with the calls that kafka-clients has had since 2.0, or by reflection. */
 final class Verbs {
   private Verbs() {}
 
@@ -37,6 +37,10 @@ final class Verbs {
       case "produce" -> produce(request, settings);
       case "transact" -> Transactions.run(request, settings);
       case "consume", "join" -> consume(request, settings);
+      // The build for 2.0 leaves this class out.
+      case "share" -> Class.forName("ottla.Shares")
+          .getDeclaredMethod("run", Request.class, Properties.class)
+          .invoke(null, request, settings);
       default -> administer(request, settings);
     }
   }
@@ -77,16 +81,31 @@ final class Verbs {
     }
   }
 
-  private static void consume(Request request, Properties settings) {
+  static KafkaConsumer<String, String> newConsumer(Request request, Properties settings) {
     settings.put("group.id", request.group());
     settings.put("auto.offset.reset", "earliest");
     if (request.committed()) {
       settings.put("isolation.level", "read_committed");
     }
+    if (request.protocol() != null) {
+      settings.put("group.protocol", request.protocol());
+    }
+    if (request.instance() != null) {
+      settings.put("group.instance.id", request.instance());
+    }
     var text = new StringDeserializer();
-    try (var consumer = new KafkaConsumer<>(settings, text, text)) {
+    return new KafkaConsumer<>(settings, text, text);
+  }
+
+  private static void consume(Request request, Properties settings)
+      throws ReflectiveOperationException {
+    try (var consumer = newConsumer(request, settings)) {
       var partition = new TopicPartition(request.topic(), 0);
-      if (request.verb().equals("join")) {
+      if (request.pattern() != null) {
+        var type = Class.forName("org.apache.kafka.clients.consumer.SubscriptionPattern");
+        var pattern = type.getConstructor(String.class).newInstance(request.pattern());
+        KafkaConsumer.class.getMethod("subscribe", type).invoke(consumer, pattern);
+      } else if (request.verb().equals("join")) {
         consumer.subscribe(List.of(request.topic()));
       } else {
         consumer.assign(List.of(partition));

@@ -1,0 +1,68 @@
+package ottla;
+
+import java.io.File;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Properties;
+import org.apache.kafka.clients.consumer.AcknowledgeType;
+import org.apache.kafka.clients.consumer.KafkaShareConsumer;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import ottla.Driver.Delivery;
+import ottla.Driver.Request;
+
+/** Carries out the share verb. */
+final class Shares {
+  private Shares() {}
+
+  static void run(Request request, Properties settings) throws InterruptedException {
+    settings.put("group.id", request.group());
+    settings.put("share.acknowledgement.mode", "explicit");
+    var text = new StringDeserializer();
+    try (var consumer = new KafkaShareConsumer<>(settings, text, text)) {
+      consumer.subscribe(List.of(request.topic()));
+      // A poll returns these again, though the broker has not delivered them again.
+      var renewed = new HashSet<Delivery>();
+      while (new File(request.stay()).exists()) {
+        var accepted = new ArrayList<Delivery>();
+        for (var record : consumer.poll(Duration.ofMillis(200))) {
+          var delivery =
+              new Delivery(record.offset(), record.deliveryCount().orElseThrow(), record.value());
+          if (!renewed.remove(delivery)) {
+            Driver.emit("delivered", delivery);
+          }
+          var type = decide(record.key().split(" "), delivery.count(), new File(request.hold()));
+          consumer.acknowledge(record, type);
+          if (type == AcknowledgeType.ACCEPT) {
+            accepted.add(delivery);
+          } else if (type == AcknowledgeType.RENEW) {
+            renewed.add(delivery);
+          }
+        }
+        var refusal = consumer.commitSync().values().stream().flatMap(Optional::stream).findAny();
+        refusal.ifPresentOrElse(
+            e -> System.err.println("acknowledge: " + e),
+            () -> accepted.forEach(delivery -> Driver.emit("accepted", delivery)));
+      }
+    }
+  }
+
+  private static AcknowledgeType decide(String[] words, int count, File hold)
+      throws InterruptedException {
+    var word = count <= words.length ? words[count - 1] : "accept";
+    while (word.equals("hold") && hold.exists()) {
+      Thread.sleep(20);
+    }
+    if (word.equals("renew") && hold.exists()) {
+      Thread.sleep(1000);
+      return AcknowledgeType.RENEW;
+    }
+    return switch (word) {
+      case "release" -> AcknowledgeType.RELEASE;
+      case "reject" -> AcknowledgeType.REJECT;
+      default -> AcknowledgeType.ACCEPT;
+    };
+  }
+}
