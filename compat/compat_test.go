@@ -85,6 +85,13 @@ func TestGoTestOutputKeepsSkipsAndUnfinishedTests(t *testing.T) {
 	}
 }
 
+func TestOnlyTheSkipThatKafkaSharesIsAllowed(t *testing.T) {
+	got := refuseSkips([]Result{{Name: franzSkips, Status: Skipped}, {Name: "TestShareGroup", Status: Skipped, Detail: "needs X"}})
+	if got[0].Status != Skipped || got[1].Status != Failed || !strings.Contains(got[1].Detail, "needs X") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestReports(t *testing.T) {
 	report := &Report{"X", []Result{
 		{Section: Clients, Name: "old 1", Check: "admin", Status: Passed, KafkaRefuses: true},

@@ -99,14 +99,11 @@ func (r *Report) exceptions() string {
 	var list, failures string
 	for _, result := range r.Results {
 		line := fmt.Sprintf("- %s: %s, %s\n", result.Name, result.Status, result.Detail)
-		if result.Status == Skipped {
-			line = fmt.Sprintf("- %s: %s, %s\n", result.title(), result.Status, result.Detail)
-		}
 		switch {
 		case result.Status == Failed:
 			detail := strings.ReplaceAll(strings.TrimSpace(result.Detail), "\n", "\n    ")
 			failures += fmt.Sprintf("%s %s:\n\n    %s\n\n", Failed, result.title(), detail)
-		case result.Status == NotRun && !strings.Contains(list, line), result.Status == Skipped && result.Section != Clients:
+		case result.Status == NotRun && !strings.Contains(list, line), result.Status == Skipped && result.Check == "":
 			list += strings.Replace(line, ", \n", "\n", 1)
 		}
 	}

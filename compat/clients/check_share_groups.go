@@ -111,10 +111,7 @@ func checkLockRenewal(ctx context.Context, t *trial) error {
 	return checkQueue(ctx, t, 2, lockedFor(shortLock), func(q *queue) error {
 		held, err := q.occupy(ctx, "renew", 1)
 		if err == nil {
-			err = pause(ctx, shortLock+time.Second)
-		}
-		if err == nil {
-			err = q.pass(ctx, 1, "accept", 1)
+			err = pause(ctx, shortLock+3*time.Second)
 		}
 		if err = errors.Join(err, os.Remove(q.hold)); err != nil {
 			return err

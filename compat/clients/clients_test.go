@@ -15,7 +15,9 @@ func TestMissingToolchainIsNotRun(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
 	for _, client := range All() {
 		results := client.Run(t.Context(), Options{Dir: ".", Broker: scenarios.Kafka})
-		for i, check := range Checks() {
+		own := slices.DeleteFunc(checks(), func(c check) bool { return !client.has(c.protocol) })
+		for i, c := range own {
+			check := c.name
 			got, want := results[i], NotRun
 			if slices.Contains(client.lacks, check) {
 				want = Absent

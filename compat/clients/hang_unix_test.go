@@ -4,6 +4,7 @@ package clients
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/secured"
+	"github.com/ottla/ottla/compat/upkeep"
 	"github.com/ottla/ottla/testing/kafkatest"
 )
 
@@ -74,6 +76,7 @@ func TestHungClientIsKilledWithItsChildren(t *testing.T) {
 
 func TestCrashedClientFailsWithItsOutput(t *testing.T) {
 	client, opts := scripted(t, "echo no such class >&2; exit 3")
+	client.protocols = []Protocol{Consumer, Share}
 	wantFailures(t, client.Run(t.Context(), opts), "exit status 3", "no such class")
 	wantNothingLeft(t, opts)
 }
@@ -85,7 +88,7 @@ func TestClientThatDoesNothingPassesNothing(t *testing.T) {
 
 func TestSomebodysOwnBrokerGetsNoTransactionalID(t *testing.T) {
 	client, opts := scripted(t, "exit 3")
-	opts.Broker = scenarios.Unknown
+	opts.Broker, client.protocols = scenarios.Unknown, []Protocol{Consumer, Share}
 	results := client.Run(t.Context(), opts)
 	for i, check := range checks() {
 		if skipped := results[i].Detail == errLeavesTrace.Error(); skipped != check.transactional {
@@ -94,7 +97,47 @@ func TestSomebodysOwnBrokerGetsNoTransactionalID(t *testing.T) {
 	}
 }
 
+func TestAClassicGroupIsNotTakenForAConsumerGroup(t *testing.T) {
+	_, opts := scripted(t, "")
+	c := observe(t, opts)
+	if err := c.createTopic(t.Context(), 1); err != nil {
+		t.Fatal(err)
+	}
+	join(t.Context(), t, opts, c, Classic)
+	if err := c.confirmType(t.Context(), Consumer); err == nil || !strings.Contains(err.Error(), `type is "classic"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// join returns once the group has a member, which stays until the test ends.
+func join(ctx context.Context, t *testing.T, opts Options, c *cluster, protocol Protocol) {
+	membership := map[Protocol][]kgo.Opt{
+		Classic:  {kgo.ConsumerGroup(c.group), kgo.HeartbeatInterval(30 * time.Second)}, // as silent as a killed one
+		Consumer: {kgo.ConsumerGroup(c.group), kgo.ServerSideBalancer()},
+		Share:    {kgo.ShareGroup(c.group)},
+	}
+	member, err := kgo.NewClient(append(membership[protocol], kgo.SeedBrokers(opts.Bootstrap), kgo.ConsumeTopics(c.topic))...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(member.Close)
+	if err := upkeep.Await(ctx, func() error {
+		if listed, err := c.admin.ListGroups(ctx, "Stable"); err != nil || len(listed) == 0 {
+			return errors.Join(err, errors.New("no group is stable"))
+		}
+		return c.confirmType(ctx, protocol)
+	}); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestInterruptRemovesAGroupThatStillHasAMember(t *testing.T) {
+	for _, protocol := range []Protocol{Classic, Consumer, Share} {
+		t.Run(string(protocol), func(t *testing.T) { interruptWithMember(t, protocol) })
+	}
+}
+
+func interruptWithMember(t *testing.T, protocol Protocol) {
 	client, opts := scripted(t, "")
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
@@ -102,15 +145,7 @@ func TestInterruptRemovesAGroupThatStillHasAMember(t *testing.T) {
 		if err := trial.createTopic(ctx, 1); err != nil {
 			return err
 		}
-		joined := make(chan struct{})
-		member, err := kgo.NewClient(kgo.SeedBrokers(opts.Bootstrap), kgo.ConsumerGroup(trial.group), kgo.ConsumeTopics(trial.topic),
-			kgo.HeartbeatInterval(30*time.Second), // as silent as a killed one
-			kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { close(joined) }))
-		if err != nil {
-			return err
-		}
-		t.Cleanup(member.Close)
-		<-joined
+		join(ctx, t, opts, trial.cluster, protocol)
 		interrupt()
 		return nil
 	}}
