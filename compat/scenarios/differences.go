@@ -204,6 +204,33 @@ func Differences() []Difference {
 			Scenarios: []string{"share-state/late-requests"},
 		},
 		{
+			What:      "When a consumer group becomes a classic one again, its members keep the partitions that they hold. Kafka records those that they were to get",
+			Why:       "Another upgrade before their rebalance could give a partition a second owner",
+			Scenarios: []string{"migration/down-before-a-revocation"},
+		},
+		{
+			What:      "A classic member's heartbeat in a consumer group notices that a topic has changed. A regular expression is matched again after 250 ms, not 10 seconds",
+			Why:       "New partitions are read sooner",
+			Scenarios: []string{"migration/a-topic-grows-under-a-classic-member"},
+		},
+		{
+			What:      "AlterShareGroupOffsets gives no id for a topic that the client may not describe",
+			Why:       "It would show that the topic exists",
+			Scenarios: []string{"rights/altering-share-offsets-of-a-hidden-topic"},
+		},
+		{
+			What: "AlterShareGroupOffsets makes no group if it names no partition that exists, and raises the group's epoch if it sets an offset to -1. " +
+				"DeleteGroups answers for a refused share group in its place in the request, not first",
+			Why:       "A refused request changes nothing, a late request cannot unset an offset, and clients go by a group's name",
+			Scenarios: []string{"alter-share-group-offsets/nothing-to-alter-in-no-group", "group-types/deleted-together"},
+		},
+		{
+			What: "An OffsetFetch with an epoch and no member is `UNKNOWN_MEMBER_ID`. Share offsets of a negative or unknown partition, or of no partition, " +
+				"are answered like any others, and a share coordinator that cannot be reached is `COORDINATOR_NOT_AVAILABLE`",
+			Why:       "Kafka trips over the first ones, or gives no answer. It reports the last as a group that has read nothing",
+			Scenarios: []string{"consumer-offsets/a-fetch-with-an-epoch-and-no-member", "describe-share-group-offsets/a-topic-without-partitions"},
+		},
+		{
 			What:      "The `ip` of a quota must be an address",
 			Why:       "Kafka looks a name up, and its controller waits for that",
 			Scenarios: []string{"quotas/a-host-name-as-an-ip"},

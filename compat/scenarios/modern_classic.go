@@ -57,7 +57,7 @@ func (m *classicMember) sync() { m.s.do(m.syncRequest()) }
 // lead syncs as a leader that gives itself the assignment.
 func (m *classicMember) lead(assignment []byte) *classicMember {
 	req := m.syncRequest()
-	req.ProtocolType = nil
+	req.Version = 4 // which names no protocol
 	req.GroupAssignment = []kmsg.SyncGroupRequestGroupAssignment{{MemberID: m.id, MemberAssignment: assignment}}
 	m.s.do(req)
 	return m

@@ -66,6 +66,20 @@ func consumerHeartbeatScenarios() []Scenario {
 			s.describe()
 			a.hold("t:0")
 		}),
+		modernScenario("consumer-group-heartbeat/a-member-joins-again-during-a-revocation", 2, func(s modernScript) {
+			a, b := s.consumer("a").join("t"), s.consumer("b").join("t")
+			a.beat()
+			a.join("t")
+			b.beat()
+			s.describe()
+		}),
+		modernScenario("consumer-group-heartbeat/claims-give-nothing", 2, func(s modernScript) {
+			a, _ := s.pair()
+			a.hold("t:0,1,7,-1 absent:0")
+			a.at(a.epoch - 1).hold("t:0 absent:0")
+			a.subscribe("t", "", "not a topic")
+			s.describe()
+		}),
 		modernScenario("consumer-group-heartbeat/epochs", 4, consumerEpochs),
 		modernScenario("consumer-group-heartbeat/when-the-assignment-is-repeated", 2, func(s modernScript) {
 			c := s.consumer("a").join("t")
@@ -157,7 +171,10 @@ func badConsumerJoins(s modernScript) {
 		{"an empty rack", func(req *consumerBeat) { req.RackID = new("") }},
 		{"no rebalance timeout", func(req *consumerBeat) { req.RebalanceTimeoutMillis = -1 }},
 		{"null partitions", func(req *consumerBeat) { req.Topics = nil }},
-		{"some partitions", func(req *consumerBeat) { req.Topics = make([]kmsg.ConsumerGroupHeartbeatRequestTopic, 1) }},
+		{"an owned topic", func(req *consumerBeat) { req.Topics = make([]kmsg.ConsumerGroupHeartbeatRequestTopic, 1) }},
+		{"an owned partition", func(req *consumerBeat) {
+			req.Topics = []kmsg.ConsumerGroupHeartbeatRequestTopic{{Partitions: []int32{0}}}
+		}},
 		{"no subscription", func(req *consumerBeat) { req.SubscribedTopicNames = nil }},
 		{"an unknown assignor", func(req *consumerBeat) { req.ServerAssignor = new("sticky") }},
 		{"an assignor in capitals", func(req *consumerBeat) { req.ServerAssignor = new("RANGE") }},

@@ -45,6 +45,16 @@ func consumerStaticScenarios() []Scenario {
 			s.staticConsumer("b", "i").join("u").acknowledge()
 			s.describe()
 		}),
+		modernScenario("consumer-static-members/a-member-takes-an-instance-id", 2, func(s modernScript) {
+			s.consumer("a").join("t")
+			a := s.staticConsumer("a", "i").join("t")
+			s.describe()
+			s.Note("it need not repeat it")
+			a.instance = nil
+			a.beat()
+			a.leave(leaveForGood)
+			s.staticConsumer("b", "i").join("t")
+		}),
 		modernScenario("consumer-static-members/away-during-a-revocation", 2, func(s modernScript) {
 			a, b := s.staticConsumer("a", "i").join("t"), s.staticConsumer("b", "j").join("t")
 			a.beat()

@@ -106,6 +106,29 @@ func migrationScenarios() []Scenario {
 			s.noteWait(began, shortSessionMs)
 			m.sync()
 		}),
+		modernScenario("migration/a-refused-join-to-an-empty-consumer-group", 1, func(s modernScript) {
+			s.consumer("a").join("t").leave(leaveForGood)
+			(&classicMember{s: s, id: "stranger"}).join()
+			s.list(nil, nil)
+			join := s.classic().joinRequest()
+			join.SessionTimeoutMillis = 1
+			s.Do(join)
+			s.list(nil, nil)
+		}),
+		modernScenario("migration/down-before-a-revocation", 2, func(s modernScript) {
+			s.classic().join().lead(s.classicAssignment(nil, 0, 1))
+			s.consumer(lastID).join("t").leave(leaveForGood)
+			s.describeClassic()
+		}),
+		modernScenario("migration/a-topic-grows-under-a-classic-member", 1, func(s modernScript) {
+			c, m := s.consumer(lastID).join(), s.classic().join()
+			m.sync()
+			s.growTopic("t", 1, 2)
+			m.beat()
+			s.describe()
+			c.beat()
+			m.beat()
+		}),
 		modernScenario("migration/down-when-a-session-expires", 2, func(s modernScript) {
 			c := s.consumer(lastID).join()
 			m := s.classic().join()

@@ -31,9 +31,10 @@ func modernRightsScenarios() []Scenario {
 			s.sharer("b").joinAndAwait("hidden")
 			u.describeShare()
 		}),
+		modernRights("rights/altering-share-offsets-of-a-hidden-topic", func(_, u modernScript) { u.alterShareOffsets("hidden:0", 0) }),
 		modernRights("rights/share-offsets", func(s, u modernScript) {
 			s.sharer("a").joinAndAwait("t", "seen", "hidden").leave()
-			u.alterShareOffsets("t:0 seen:0 hidden:0 hidden-missing:0", 0)
+			u.alterShareOffsets("t:0 seen:0 hidden-missing:0", 0)
 			u.shareOffsets(1, "*")
 			u.shareOffsets(1, "t:0 seen:0 hidden:0 hidden-missing:0")
 			u.deleteShareOffsets("t", "seen", "hidden", "hidden-missing")

@@ -34,6 +34,7 @@ func shareOffsetScenarios() []Scenario {
 			s.group = ""
 			s.shareOffsets(1, "*")
 		}),
+		modernScenario("describe-share-group-offsets/a-topic-without-partitions", 1, func(s modernScript) { s.shareOffsets(1, "t:") }),
 		modernScenario("alter-share-group-offsets/makes-a-group", 2, func(s modernScript) {
 			s.AwaitShareState()
 			s.produce("t", recordsAt(1, 2, 3))
@@ -57,6 +58,27 @@ func shareOffsetScenarios() []Scenario {
 			s.shareOffsets(1, "*")
 			s.group = ""
 			s.alterShareOffsets("t:0", 0)
+		}),
+		modernScenario("alter-share-group-offsets/nothing-to-alter-in-no-group", 1, func(s modernScript) {
+			s.AwaitShareState()
+			for _, list := range []string{"", "absent:0", "t:7"} {
+				s.alterShareOffsets(list, 0)
+				s.list(nil, nil)
+			}
+		}),
+		modernScenario("alter-share-group-offsets/a-negative-offset", 1, func(s modernScript) {
+			s.AwaitShareState()
+			s.alterShareOffsets("t:0", 0)
+			s.alterShareOffsets("t:0", -2)
+			s.shareOffsets(1, "t:0")
+		}),
+		modernScenario("alter-share-group-offsets/repeats", 2, func(s modernScript) {
+			s.AwaitShareState()
+			s.alterShareOffsets("t:0,0", 0)
+			s.alterShareOffsets("t:0 t:1", 0)
+			s.shareOffsets(1, "t:0,0")
+			s.shareOffsets(1, "t:0 t:1")
+			s.deleteShareOffsets("t", "t")
 		}),
 		modernScenario("delete-share-group-offsets/topics", 2, func(s modernScript) {
 			s.createTopic("u", 1)

@@ -49,8 +49,36 @@ func groupTypeScenarios() []Scenario {
 				p.commitOffsets(version, "t:0", 5)
 			}
 		}),
+		modernScenario("group-types/deleted-together", 1, func(s modernScript) {
+			c, m, old := s.consumer("a").join("t"), s.in("BB").sharer("a").joinAndAwait("t"), s.in("C#").classic().join()
+			all := &kmsg.DeleteGroupsRequest{Version: 2, Groups: []string{s.group, s.Group("BB"), s.Group("C#")}}
+			s.Do(all)
+			c.leave(leaveForGood)
+			m.leave()
+			old.leave()
+			s.Do(all)
+			s.list(nil, nil)
+		}),
+		// On the secured broker, where no client is in a group meanwhile.
+		securedScenario("group-types/switched-off", func(own securedScript) { switchedOff(newModernScript(own.Session)) }),
 		modernScenario("group-types/listed-by-type-and-state", 2, listedByTypeAndState),
 	}
+}
+
+func switchedOff(s modernScript) {
+	set := func(level int16, kind int8) {
+		s.run(updateFeatures{v: 2, updates: []featureUpdate{{"group.version", level, kind}, {"share.version", level, kind}}})
+		s.AwaitCoordinators()
+	}
+	s.createTopic("t", 1)
+	c := s.consumer("a").join("t")
+	set(0, safeDowngrade)
+	c.beat()
+	s.describe()
+	s.in("BB").tryAsShareGroup()
+	s.list(nil, nil)
+	set(1, upgrade)
+	c.beat()
 }
 
 func (s modernScript) tryAsShareGroup() {

@@ -34,7 +34,11 @@ func (h *Handler) alterShareGroupOffsets(ctx context.Context, from conn.Client, 
 	var starts []sharestate.Start
 	positions := make(map[protocol.PartitionID]int) // in starts, where the last mention wins
 	if err == nil {
-		allowed = sift(req.Topics, func(t kmsg.AlterShareGroupOffsetsRequestTopic) error {
+		topics := mergeRepeats(req.Topics, func(t kmsg.AlterShareGroupOffsetsRequestTopic) string { return t.Topic },
+			func(first *kmsg.AlterShareGroupOffsetsRequestTopic, next kmsg.AlterShareGroupOffsetsRequestTopic) {
+				first.Partitions = append(first.Partitions, next.Partitions...)
+			})
+		allowed = sift(topics, func(t kmsg.AlterShareGroupOffsetsRequestTopic) error {
 			_, err := h.findCommittedTopic(from, image, offsetTopicRef{name: t.Topic}, false)
 			return err
 		}, func(t kmsg.AlterShareGroupOffsetsRequestTopic, err error) {

@@ -48,7 +48,7 @@ func (h *Handler) consumerHeartbeatOf(from conn.Client, req *kmsg.ConsumerGroupH
 			Group: req.Group, MemberID: req.MemberID, Epoch: req.MemberEpoch, RackID: req.RackID,
 			ClientID: from.ID, ClientHost: memberHost(from.Address), Topics: req.SubscribedTopicNames,
 		},
-		InstanceID: req.InstanceID, RebalanceTimeoutMs: req.RebalanceTimeoutMillis,
+		InstanceID: req.InstanceID, RebalanceTimeoutMs: req.RebalanceTimeoutMillis, ListsOwnedTopics: len(req.Topics) > 0,
 		Regex: req.SubscribedTopicRegex, Assignor: req.ServerAssignor, NamesItself: req.Version >= 1,
 		MayDescribe: func(topic string) bool { return h.allows(from, auth.Describe, auth.Topic(topic)) },
 	}

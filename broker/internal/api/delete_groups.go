@@ -14,14 +14,7 @@ import (
 //
 //	v3  an error message, which Kafka leaves null for all that can go wrong here
 func (h *Handler) deleteGroups(ctx context.Context, from conn.Client, req *kmsg.DeleteGroupsRequest) *kmsg.DeleteGroupsResponse {
-	var ids []string
-	seen := make(map[string]bool)
-	for _, id := range req.Groups {
-		if !seen[id] {
-			seen[id] = true
-			ids = append(ids, id)
-		}
-	}
+	ids := mergeRepeats(req.Groups, func(id string) string { return id }, nil)
 	var refused []kmsg.DeleteGroupsResponseGroup
 	ids = sift(ids, func(id string) error { return h.check(from, auth.Delete, auth.Group(id)) },
 		func(id string, err error) { refused = append(refused, deletedGroup(id, err)) })

@@ -20,7 +20,8 @@ func (h *Handler) deleteShareGroupOffsets(ctx context.Context, from conn.Client,
 	var errs []error
 	err := h.checkShareGroup(from, auth.Delete, req.GroupID)
 	if err == nil {
-		allowed = sift(req.Topics, func(t kmsg.DeleteShareGroupOffsetsRequestTopic) error {
+		topics := mergeRepeats(req.Topics, func(t kmsg.DeleteShareGroupOffsetsRequestTopic) string { return t.Topic }, nil)
+		allowed = sift(topics, func(t kmsg.DeleteShareGroupOffsetsRequestTopic) error {
 			return h.check(from, auth.Read, auth.Topic(t.Topic))
 		},
 			func(t kmsg.DeleteShareGroupOffsetsRequestTopic, err error) {

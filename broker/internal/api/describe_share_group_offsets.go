@@ -55,7 +55,12 @@ func (h *Handler) shareOffsets(ctx context.Context, from conn.Client, image *met
 	var found, unknown, refused []kmsg.DescribeShareGroupOffsetsResponseGroupTopic
 	var keys []sharestate.Key
 	var answers []*kmsg.DescribeShareGroupOffsetsResponseGroupTopicPartition // one for each key
-	for _, t := range asked.Topics {
+	topics := mergeRepeats(asked.Topics, func(t kmsg.DescribeShareGroupOffsetsRequestGroupTopic) string { return t.Topic },
+		func(first *kmsg.DescribeShareGroupOffsetsRequestGroupTopic, next kmsg.DescribeShareGroupOffsetsRequestGroupTopic) {
+			first.Partitions = append(first.Partitions, next.Partitions...)
+		})
+	for _, t := range topics {
+		t.Partitions = mergeRepeats(t.Partitions, func(index int32) int32 { return index }, nil)
 		err, known := h.check(from, auth.Describe, auth.Topic(t.Topic)), image.Topic(t.Topic)
 		topic := kmsg.NewDescribeShareGroupOffsetsResponseGroupTopic()
 		topic.Topic = t.Topic

@@ -76,3 +76,16 @@ func checkRepeats(request kmsg.Request) error {
 	}
 	return nil
 }
+
+// mergeRepeats keeps the first item with each key. Unless merge is nil, it is given the later ones.
+func mergeRepeats[T any, K comparable](items []T, key func(T) K, merge func(first *T, next T)) (merged []T) {
+	positions := make(map[K]int)
+	for _, item := range items {
+		if i, seen := positions[key(item)]; !seen {
+			positions[key(item)], merged = len(merged), append(merged, item)
+		} else if merge != nil {
+			merge(&merged[i], item)
+		}
+	}
+	return merged
+}

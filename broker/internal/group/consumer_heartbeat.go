@@ -26,6 +26,8 @@ type ConsumerHeartbeat struct {
 	Regex              *string
 	Assignor           *string
 	Owned              []protocol.PartitionID // nil if it has not changed
+	// ListsOwnedTopics is true even if none of them has a partition.
+	ListsOwnedTopics bool
 	// NamesItself says that the member must bring its own id (KIP-1082).
 	NamesItself bool
 	// MayDescribe limits the topics that an expression matches. It may be called after the reply.
@@ -77,7 +79,7 @@ func (req *ConsumerHeartbeat) validate(assignors []string) error {
 		return invalidRequest("the instance id is empty")
 	case joins && req.RebalanceTimeoutMs == -1:
 		return invalidRequest("a joining member must give its rebalance timeout")
-	case joins && (req.Owned == nil || len(req.Owned) > 0):
+	case joins && (req.Owned == nil || len(req.Owned) > 0 || req.ListsOwnedTopics):
 		return invalidRequest("a joining member must give an empty list of partitions")
 	case joins && req.Topics == nil && req.Regex == nil:
 		return invalidRequest("a joining member must give its topics or an expression")

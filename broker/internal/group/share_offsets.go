@@ -67,6 +67,12 @@ func (s *shard) alterShareOffsets(step *coordinator.Step, groupID string, starts
 		reply(step, nil)
 		return nil
 	}
+	// Under the same epoch, a share coordinator would take a start without an offset for a repeated call.
+	if s.shareGroups[groupID] == g && slices.ContainsFunc(starts, func(start sharestate.Start) bool { return start.Offset == sharestate.Unset }) {
+		g.advance("its offsets were unset")
+		g.markAssigned(0)
+		g.flush(step)
+	}
 	if err := g.initialize(step, starts, reply); err != nil {
 		return err
 	}
