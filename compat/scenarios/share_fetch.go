@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/ottla/ottla/compat/generate"
 )
 
 const recordLimitMode = 1
@@ -266,6 +268,29 @@ func shareSessionScenarios() []Scenario {
 			fetch([]int32{0}, 1)
 			fetch(nil, 0)
 		}),
+		queueScenario("share-session/two-topics-and-one-is-deleted", func(s queueScript) {
+			u := s.CreateTopic("u", 1)
+			s.JoinShareGroup(s.group, "b", u)
+			c := s.consumer("a")
+			for _, t := range []kmsg.ShareFetchRequestTopic{sharedTopic(s.id(), "", 0), sharedTopic(s.TopicID(u), "", 0), sharedTopic(s.id(), "", 1)} {
+				req := c.fetchRequest("")
+				req.MaxWaitMillis, req.Topics[0] = int32(patience.Milliseconds()/2), t
+				s.Ask(req)
+			}
+			s.enqueue(0, 1)
+			s.produce("u", recordsAt(2, 2))
+			s.enqueue(1, 3)
+			s.Do(c.fetchRequest(""))
+			s.Ask(&kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{u}, TimeoutMillis: longWaitMs})
+			s.Until("the deletion", func() bool {
+				req := c.fetchRequest("")
+				req.MaxRecords = 0
+				return len(s.Ask(req).(*kmsg.ShareFetchResponse).Topics) > 0
+			})
+			c.fetchBriefly("")
+			s.Do(c.acknowledgeTopics(false, sharedTopic(s.TopicID(u), "0-1:accept", 0)))
+		}),
+		securedScenario("rights/share-consumers", shareRights),
 		queueScenario("share-session/closing-releases-records", func(s queueScript) {
 			s.enqueue(0, 4)
 			a, b := s.consumer("a"), s.consumer("b")
@@ -294,4 +319,24 @@ func shareSessionScenarios() []Scenario {
 			a.acknowledge("0-1:accept")
 		}),
 	}
+}
+
+// shareRights shows that each request needs the rights, and that a refused one changes nothing.
+func shareRights(s securedScript) {
+	topic := s.CreateTopic("t", 1)
+	logScript{&generate.State{Session: s.Session}}.withQueue(func(q queueScript) {
+		q.enqueue(0, 2)
+		readGroup, readTopic := allow(mayRead, onGroup, q.group), allow(mayRead, onTopic, topic).to(s.principal("u"))
+		outsider, c := q.consumer("outsider"), q.consumer("a")
+		s.user("without-the-group", readTopic).do(outsider.fetchRequest(""), outsider.acknowledgeRequest("0:accept"))
+		u := s.user("u", readGroup)
+		u.do(c.fetchRequest(""))
+		s.grant(readTopic)
+		u.do(c.fetchRequest(""))
+		s.Ask(deleteACLs(3, readTopic.filter()))
+		s.awaitACLs(false, readTopic)
+		u.do(c.fetchRequest("0:accept"), c.acknowledgeRequest("1:accept"))
+		s.grant(readTopic)
+		u.do(c.acknowledgeRequest("0-1:release"), c.fetchRequest(""))
+	})
 }
