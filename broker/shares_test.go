@@ -23,8 +23,12 @@ func TestAWaitingShareFetchIsWokenAtOnce(t *testing.T) {
 		want  string
 		after time.Duration
 	}{
-		"by a release":         {func(m *taker) { must(0, m.acknowledge(3, 4, release)) }, "0:3-4#2", 0},
-		"by room for locks":    {func(m *taker) { must(0, m.acknowledge(0, 0, accept)) }, "0:100-100#1", 0},
+		"by a release": {func(m *taker) { must(0, m.acknowledge(3, 4, release)) }, "0:3-4#2", 0},
+		"by room for locks": {func(m *taker) {
+			m.put(0, 5)
+			synctest.Wait()
+			must(0, m.acknowledge(0, 0, accept))
+		}, "0:100-100#1", 0},
 		"by a lost connection": {func(m *taker) { must(0, m.conn.Close()) }, "0:0-99#2", 0},
 		"by a lock's end":      {func(*taker) {}, "0:0-99#2", lockDuration},
 		"by a renewed lock's end": {func(m *taker) {
@@ -34,6 +38,7 @@ func TestAWaitingShareFetchIsWokenAtOnce(t *testing.T) {
 		"by an append": {func(m *taker) {
 			must(0, m.acknowledge(0, 99, accept))
 			synctest.Wait()
+			m.put(0, 1)
 		}, "0:100-100#1", 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -41,15 +46,10 @@ func TestAWaitingShareFetchIsWokenAtOnce(t *testing.T) {
 				q.put(0, 100)
 				holder, waiter := q.taker("holder", b.dial(openDoor)), q.taker("waiter", b.dial(openDoor))
 				holder.want("0:0-99#1")
-				if name == "by room for locks" {
-					q.put(0, 5)
-				}
 				got, began := make(chan string), time.Now()
 				go func() { got <- waiter.fetch(2 * lockDuration) }()
 				synctest.Wait()
-				if c.cause(holder); name == "by an append" {
-					q.put(0, 1)
-				}
+				c.cause(holder)
 				if records := <-got; records != c.want || time.Since(began) != c.after {
 					b.Errorf("got %q after %v, want %q after %v", records, time.Since(began), c.want, c.after)
 				}

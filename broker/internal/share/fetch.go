@@ -151,6 +151,7 @@ func (r *Request) look(p *Part, d Demand) verdict {
 	leader, err := r.set.config.Lead(p.Topic, p.ID.Index, p.partition.leaderEpoch)
 	if err != nil {
 		p.partition.drop(errResigned)
+		r.session.group.forget(p.partition)
 		p.partition, p.offer = nil, offer{}
 		return again
 	}

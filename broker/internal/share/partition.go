@@ -19,6 +19,7 @@ var errResigned = protocol.Errorf(kerr.NotLeaderForPartition, "this broker no lo
 // A partition is a share partition in one leader epoch and one state epoch.
 type partition struct {
 	set         *Set
+	group       *group
 	topic       *metadata.Topic
 	key         sharestate.Key
 	leaderEpoch protocol.LeaderEpoch

@@ -112,6 +112,7 @@ func (p *partition) work() {
 		ctx, cancel := context.WithTimeout(p.set.running, storeTimeout)
 		if err := call(ctx); err != nil {
 			p.drop(err)
+			p.group.forget(p)
 		}
 		cancel()
 		_, r.err = p.status()

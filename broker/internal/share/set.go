@@ -176,14 +176,17 @@ func (g *group) hasLoaded() bool {
 func (g *group) find(id protocol.PartitionID) *partition {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	p := g.partitions[id]
-	if p != nil {
-		if _, err := p.status(); err != nil {
-			delete(g.partitions, id)
-			return nil
-		}
+	return g.partitions[id]
+}
+
+// forget is for a partition that has been dropped, and may have been replaced.
+func (g *group) forget(p *partition) {
+	id := protocol.PartitionID{Topic: p.key.TopicID, Index: p.key.Partition}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.partitions[id] == p {
+		delete(g.partitions, id)
 	}
-	return p
 }
 
 // open returns the partition for that leader epoch or a later one, and whether it is new.
@@ -198,7 +201,7 @@ func (g *group) open(s *Set, topic *metadata.Topic, index int32, epoch protocol.
 		p.drop(errResigned)
 	}
 	p := &partition{
-		set: s, topic: topic, key: sharestate.Key{Group: g.id, TopicID: topic.ID, Partition: index},
+		set: s, group: g, topic: topic, key: sharestate.Key{Group: g.id, TopicID: topic.ID, Partition: index},
 		leaderEpoch: epoch, reading: make(chan struct{}, 1),
 	}
 	g.partitions[id] = p
