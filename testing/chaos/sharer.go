@@ -52,11 +52,14 @@ func (w *workload) share(home target) {
 	defer s.close()
 	w.members.Go(func() { w.stayInShareGroup(s.id) })
 	for s.takesPart() {
-		if s.round() {
-			s.rest(7 * w.pace)
-		} else {
+		switch {
+		case !s.round():
 			s.session = shareSession{}
 			s.retreat()
+		case w.finishing.Load() && len(s.session.held) > 0: // last deliveries come one at a time, so a backlog takes many rounds
+			s.rest(w.pace / 4)
+		default:
+			s.rest(7 * w.pace)
 		}
 	}
 }

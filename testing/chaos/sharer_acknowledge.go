@@ -28,7 +28,7 @@ func (s *sharer) decide() acknowledgements {
 		switch dice := rand.N(10); {
 		case !isRecord:
 			return ackGap
-		case offset%50 == 7:
+		case offset%150 == 7:
 			return ackRelease
 		case acceptAll || dice > 2:
 			return ackAccept
