@@ -62,8 +62,10 @@ func (s *shard) install(step *coordinator.Step, g *consumerGroup) error {
 	if classic != nil {
 		records = slices.Insert(records, 0, groupTombstone(g.id))
 	}
-	if len(g.members) == 0 { // nothing to forget, so one batch and one sync serve the join too
-		g.note(records...)
+	if classic == nil { // nothing to forget, so one batch and one sync serve the join too
+		// Only flush knows the epoch that the join ends with, and it writes that first.
+		g.epochUnwritten = true
+		g.note(g.assignmentRecord())
 	} else if err := step.Write(records...); err != nil {
 		return err
 	}
