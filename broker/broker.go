@@ -15,6 +15,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/api"
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/peer"
 	"github.com/ottla/ottla/broker/internal/replica"
@@ -60,6 +61,7 @@ type Broker struct {
 
 	transactions api.Transactions
 	authorizer   *auth.Authorizer
+	diagnoses    *diagnose.Board
 	// started is the controller, for connections that come sooner. caughtUp follows its first Sync.
 	started  atomic.Pointer[controller.Controller]
 	caughtUp atomic.Bool
@@ -93,6 +95,7 @@ func newBroker(cfg *config.Config, options Options) *Broker {
 		options.Logger.Warn(warning)
 	}
 	b := &Broker{config: cfg, options: options, failed: make(chan error, 1)}
+	b.diagnoses = diagnose.NewBoard(options.Logger)
 	b.authorizer = auth.NewAuthorizer(cfg.Security.Authorizer, b.image, options.Logger)
 	b.close = sync.OnceValue(func() (err error) {
 		b.handOver()

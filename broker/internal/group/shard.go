@@ -27,6 +27,8 @@ type shard struct {
 	offsets map[string]map[TopicPartition]storedOffset
 	pending pendingOffsets // likewise
 
+	history map[string][]Rebalance // by group id, so that it outlasts a change of type; the oldest first
+
 	retentionCheck coordinator.Timer // set while there are groups
 }
 
@@ -39,6 +41,7 @@ func newShard(config *Config, newUUID func() string) *shard {
 		shareGroups:    make(map[string]*shareGroup),
 		offsets:        make(map[string]map[TopicPartition]storedOffset),
 		pending:        newPendingOffsets(),
+		history:        make(map[string][]Rebalance),
 	}
 }
 
