@@ -73,14 +73,7 @@ func (l *listener) open(ctx context.Context) (err error) {
 	if l.sockets != nil {
 		return nil
 	}
-	// A port that is free on one loopback may be taken on the other.
-	const freePortAttempts = 10
-	for range freePortAttempts {
-		if err = l.bind(ctx); err == nil || l.Port != 0 {
-			break
-		}
-	}
-	if err == nil {
+	if err = l.bindPatiently(ctx); err == nil {
 		return nil
 	}
 	remedy := "choose an address of this machine"
@@ -88,6 +81,17 @@ func (l *listener) open(ctx context.Context) (err error) {
 		remedy = "stop the program that has the port, or choose another"
 	}
 	return fmt.Errorf("listener %s: %w: %s with --listen or the listeners setting", l.Name, err, remedy)
+}
+
+func (l *listener) bindPatiently(ctx context.Context) (err error) {
+	// A port that is free on one loopback may be taken on the other.
+	const freePortAttempts = 10
+	for range freePortAttempts {
+		if err = l.bind(ctx); err == nil || l.Port != 0 {
+			break
+		}
+	}
+	return err
 }
 
 func (l *listener) bind(ctx context.Context) error {

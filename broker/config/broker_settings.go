@@ -180,7 +180,7 @@ var brokerSettings = []definition{
 }
 
 // brokerDefinitions adds the topic and group settings' defaults to brokerSettings.
-var brokerDefinitions = byName(slices.Concat(topicDefaults(), groupDefaults(), brokerSettings, coordinatorSettings, limitSettings, securitySettings))
+var brokerDefinitions = byName(slices.Concat(topicDefaults(), groupDefaults(), brokerSettings, coordinatorSettings, limitSettings, securitySettings, httpSettings))
 
 // topicDefaults declares the broker settings that differ from a topic setting
 // in nothing but name.

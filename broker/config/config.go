@@ -60,6 +60,7 @@ type Config struct {
 
 	Security Security
 	Limits   Limits
+	HTTP     HTTP
 
 	Warnings []string // for the caller to log
 
@@ -95,13 +96,13 @@ func (l *loader) load() (*Config, error) {
 		l.refuse(votersKey, "names other processes, which would not trust the authority that --tls makes; give each node ssl.keystore.location instead")
 	}
 	security, noLogin := l.security(bound, cluster)
-	limits := l.limits(bound)
+	limits, http := l.limits(bound), l.http(listeners, bound, security)
 	if err := l.err(); err != nil {
 		return nil, err
 	}
 	c := newConfig(l.values)
 	c.Listeners, c.Cluster, c.DataDir, c.Warnings = listeners, cluster, dataDir, l.warnings
-	c.Security, c.Limits, c.noLogin = security, limits, noLogin
+	c.Security, c.Limits, c.HTTP, c.noLogin = security, limits, http, noLogin
 	return c, nil
 }
 

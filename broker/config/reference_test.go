@@ -41,6 +41,7 @@ func referenceTables() string {
 		{"Broker settings", "The broker also takes each topic setting's default, under the name in the topic tables.", brokerSettings, 0},
 		{"Security settings", "See [Security](security.md). Those on TLS and SASL may follow `listener.name.NAME.`, and those on one mechanism `listener.name.NAME.MECHANISM.`.", securitySettings, 0},
 		{"Limit settings", "See [Limits](limits.md).", limitSettings, 0},
+		{"HTTP settings", "See [The console](console.md).", httpSettings, 0},
 		{"Topic settings", "A client sets these when it creates a topic, or later. Any other name is refused with INVALID_CONFIG.", topicSettings, 0},
 		{"Settings for consumer groups and share groups", "The broker also takes each group setting's default, under the name in the group tables.", coordinatorSettings, 0},
 		{"Group settings", "A client sets these on a group id, even before the group exists, and they outlast it. The broker's minimum and maximum bound each number.", groupSettings, 0},

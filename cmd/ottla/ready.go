@@ -13,7 +13,7 @@ import (
 
 // printReady uses one write, so that a script that has seen the first line can
 // read the rest.
-func printReady(w io.Writer, brokers []*broker.Broker, dataDir string) {
+func printReady(w io.Writer, brokers []*broker.Broker, dataDir, consoleURL string) {
 	listeners := brokers[0].Addresses()
 	addresses := func(listener int) string {
 		var all []string
@@ -32,6 +32,9 @@ func printReady(w io.Writer, brokers []*broker.Broker, dataDir string) {
 		}
 	}
 	text += "Data directory: " + dataDir + "\n"
+	if consoleURL != "" {
+		text += "Console: " + consoleURL + "\n"
+	}
 	for _, a := range listeners {
 		if settings := clientSettings(brokers[0].Config().Security.Listeners[a.Listener], dataDir); settings != "" && len(listeners) > 1 {
 			text += "Client settings for " + a.Listener + ":\n" + settings

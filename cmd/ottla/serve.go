@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -67,6 +68,15 @@ func serve(cmd *cobra.Command, p plan) error {
 	if env := p.Environment; len(env.Settings) > 0 {
 		logger.Info("some settings come from the environment; ottla check lists them", "count", len(env.Settings))
 	}
+	var running atomic.Value
+	web, err := broker.ServeHTTP(ctx, cfg, broker.HTTPOptions{Logger: logger, Brokers: func() []*broker.Broker {
+		brokers, _ := running.Load().([]*broker.Broker)
+		return brokers
+	}})
+	if err != nil {
+		return err
+	}
+	defer web.Close()
 	brokers, err := broker.StartCluster(ctx, cfg, count, func(member *config.Config) broker.Options {
 		options := broker.Options{Logger: logger, OpenStores: boltstore.Open, Topics: p.topics}
 		if count > 1 {
@@ -80,8 +90,9 @@ func serve(cmd *cobra.Command, p plan) error {
 		}
 		return err
 	}
+	running.Store(brokers)
 	background.Go(func() { answerHealthChecks(ctx, logger) })
-	printReady(cmd.OutOrStdout(), brokers, dataDir)
+	printReady(cmd.OutOrStdout(), brokers, dataDir, web.URL())
 	if p.Environment.InImage {
 		printKafkasReadyLines(cmd.OutOrStdout(), cfg.NodeID)
 	}
