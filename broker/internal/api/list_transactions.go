@@ -3,44 +3,28 @@ package api
 import (
 	"context"
 	"regexp"
-	"regexp/syntax"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/pattern"
 	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/protocol"
 )
 
-// A pattern needs no right, and 20 KiB of repetitions would compile to millions of steps.
+// A pattern needs no right, so its limits are low.
 const (
 	maxPatternBytes = 1024
-	maxPatternSteps = 10_000
+	maxPatternParts = 10_000
 )
 
-func compilePattern(pattern string) (*regexp.Regexp, error) {
-	if len(pattern) > maxPatternBytes {
+func compilePattern(expression string) (*regexp.Regexp, error) {
+	if len(expression) > maxPatternBytes {
 		return nil, kerr.InvalidRegularExpression
 	}
-	if parsed, err := syntax.Parse(pattern, syntax.Perl); err != nil || patternSteps(parsed) > maxPatternSteps {
-		return nil, kerr.InvalidRegularExpression
-	}
-	return regexp.Compile(pattern)
-}
-
-// patternSteps is about the size of a pattern with its repetitions written out.
-// The parser keeps nested ones to 1,000 in all, so it cannot overflow.
-func patternSteps(re *syntax.Regexp) int {
-	steps := 1
-	if re.Op == syntax.OpLiteral {
-		steps = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		steps += patternSteps(sub)
-	}
-	return steps * max(re.Min, re.Max, 1)
+	return pattern.Compile(expression, maxPatternParts)
 }
 
 // listTransactions serves ListTransactions v0-2. Each broker lists the ids that it coordinates.
@@ -50,13 +34,12 @@ func patternSteps(re *syntax.Regexp) int {
 func (h *Handler) listTransactions(ctx context.Context, from conn.Client, req *kmsg.ListTransactionsRequest) *kmsg.ListTransactionsResponse {
 	resp := kmsg.NewPtrListTransactionsResponse()
 	filter := txn.Filter{States: map[string]bool{}, ProducerIDs: map[int64]bool{}, LongerThanMs: req.DurationFilterMillis}
-	if pattern := req.TransactionalIDPattern; pattern != nil && *pattern != "" {
+	if expression := req.TransactionalIDPattern; expression != nil && *expression != "" {
 		var err error
-		if filter.Pattern, err = compilePattern(*pattern); err != nil {
+		if filter.Pattern, err = compilePattern(*expression); err != nil {
 			resp.ErrorCode = kerr.InvalidRegularExpression.Code
 			return resp
 		}
-		filter.Pattern.Longest()
 	}
 	for _, name := range req.StateFilters {
 		if !filter.States[name] && !txn.IsState(name) {

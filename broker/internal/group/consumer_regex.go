@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/broker/internal/pattern"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
@@ -24,13 +25,14 @@ type resolution struct {
 	at           time.Time
 }
 
-// compileRegex takes RE2's syntax, as Kafka does.
+// maxRegexParts leaves room for a list of names as long as a request's string.
+const maxRegexParts = 50_000
+
 func compileRegex(expression string) (*regexp.Regexp, error) {
-	compiled, err := regexp.Compile(expression)
+	compiled, err := pattern.Compile(expression, maxRegexParts)
 	if err != nil {
 		return nil, protocol.Errorf(kerr.InvalidRegularExpression, "cannot subscribe to this expression: %w", err)
 	}
-	compiled.Longest() // so that a match of the whole name is the one found
 	return compiled, nil
 }
 
@@ -108,8 +110,11 @@ func (g *consumerGroup) applyMatches(step *coordinator.Step, expressions []strin
 // hasUnwantedTargets finds partitions that members gave up as they changed to this expression, and that nobody else has got.
 func (g *consumerGroup) hasUnwantedTargets(expression string) bool {
 	for _, m := range g.members {
+		if m.profile.regex != expression {
+			continue
+		}
 		subscribes := g.subscribes(m)
-		if m.profile.regex == expression && slices.ContainsFunc(m.target, func(p protocol.PartitionID) bool { return !subscribes(p) }) {
+		if slices.ContainsFunc(m.target, func(p protocol.PartitionID) bool { return !subscribes(p) }) {
 			return true
 		}
 	}
