@@ -241,12 +241,24 @@ func (g *consumerGroup) updateTargets(step *coordinator.Step) error {
 	}
 	c := g.newCensus(allPartitions)
 	for _, m := range g.sortedMembers() {
-		c.add(&m.modernMember, slices.Concat(m.profile.topics, g.resolved[m.profile.regex]))
+		c.add(&m.modernMember, g.topicsOf(m))
 	}
 	if g.assignorName() == "range" {
 		return g.setTargets(step, c, assignor.Range)
 	}
 	return g.setTargets(step, c, assignor.Uniform)
+}
+
+// topicsOf may name a topic twice.
+func (g *consumerGroup) topicsOf(m *consumerMember) []string {
+	switch named, matched := m.profile.topics, g.resolved[m.profile.regex]; {
+	case len(matched) == 0:
+		return named
+	case len(named) == 0:
+		return matched
+	default:
+		return slices.Concat(named, matched)
+	}
 }
 
 func (g *consumerGroup) state() State {

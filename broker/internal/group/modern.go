@@ -157,13 +157,25 @@ type census struct {
 	members    []*modernMember
 	specs      []assignor.Member
 	topics     assignor.Topics
+	lastNames  []string // of the member added last
 }
 
 func (g *modernGroup) newCensus(assignable func(*metadata.Topic) []int32) *census {
 	return &census{image: g.image(), assignable: assignable, topics: make(assignor.Topics)}
 }
 
+// add looks a subscription up once for a run of members that have it, as most of a group does.
 func (c *census) add(m *modernMember, names []string) {
+	spec := assignor.Member{Current: m.target}
+	if n := len(c.specs); n > 0 && slices.Equal(names, c.lastNames) {
+		spec.Topics = c.specs[n-1].Topics
+	} else {
+		spec.Topics = c.lookUp(names)
+	}
+	c.members, c.specs, c.lastNames = append(c.members, m), append(c.specs, spec), names
+}
+
+func (c *census) lookUp(names []string) []protocol.UUID {
 	var ids []protocol.UUID
 	for _, name := range names {
 		if topic := c.image.Topic(name); topic != nil {
@@ -174,7 +186,7 @@ func (c *census) add(m *modernMember, names []string) {
 		}
 	}
 	slices.SortFunc(ids, assignor.CompareTopics)
-	c.members, c.specs = append(c.members, m), append(c.specs, assignor.Member{Topics: slices.Compact(ids), Current: m.target})
+	return slices.Compact(ids)
 }
 
 func allPartitions(topic *metadata.Topic) []int32 {
