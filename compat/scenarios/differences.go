@@ -209,6 +209,10 @@ func Differences() []Difference {
 			Scenarios: []string{"migration/down-before-a-revocation"},
 		},
 		{
+			What: "When a classic group becomes a consumer group, a cooperative member keeps the partitions that it joined with and that nobody is assigned, until it says that it gave them up",
+			Why:  "Kafka gives them to a second owner if the upgrade comes in the middle of a rebalance",
+		},
+		{
 			What:      "A classic member's heartbeat in a consumer group notices that a topic has changed. A regular expression is matched again after 250 ms, not 10 seconds",
 			Why:       "New partitions are read sooner",
 			Scenarios: []string{"migration/a-topic-grows-under-a-classic-member"},

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/protocol"
 )
 
 // While a group moves between the protocols, classic members take part in the
@@ -43,22 +44,28 @@ func (g *consumerGroup) classicJoin(step *coordinator.Step, req *JoinRequest) (J
 	m = g.seat(step, m, who.MemberID, isStatic && isNew)
 	subscriptionChanged := g.setProfile(step, m, profile)
 	g.renewSession(step, m)
+	owned := partitionIDs(g.image(), sub.owned)
 	// The last member of the new protocol may just have been replaced.
-	downgrades := isStatic && g.mayDowngrade()
-	if !downgrades {
+	if !isStatic || !g.downgradeOnJoin(step, m, owned, subscriptionChanged) {
+		defer g.flush(step)
 		if err := g.updateTargets(step); err != nil {
-			g.flush(step)
 			return JoinResult{}, err
 		}
-	}
-	if !downgrades || g.assignmentEpoch == g.epoch {
-		g.reconcile(step, m, partitionIDs(g.image(), sub.owned), subscriptionChanged)
-	}
-	if !downgrades || !g.downgrade(step, g.state() != Stable) {
+		g.reconcile(step, m, owned, subscriptionChanged)
 		g.expectWithin(step, &m.deadline, m, req.RebalanceTimeout, "a classic member did not sync in time")
-		g.flush(step)
 	}
 	return JoinResult{MemberID: m.id, Generation: m.epoch, ProtocolType: consumerProtocolType, Protocol: req.Protocols[0].Name}, nil
+}
+
+// downgradeOnJoin spares the group a rebalance if the joiner's target is current.
+func (g *consumerGroup) downgradeOnJoin(step *coordinator.Step, m *consumerMember, owned []protocol.PartitionID, subscriptionChanged bool) bool {
+	if !g.mayDowngrade() {
+		return false
+	}
+	if g.assignmentEpoch == g.epoch {
+		g.reconcile(step, m, owned, subscriptionChanged)
+	}
+	return g.downgrade(step, g.state() != Stable)
 }
 
 func (g *consumerGroup) checkClassicJoin(req *JoinRequest, who Identity) error {

@@ -25,7 +25,8 @@ func (s *shard) upgraded(classic *classicGroup) (*consumerGroup, error) {
 	}
 	g, image := newConsumerGroup(s, classic.id), s.config.Image()
 	g.epoch, g.assignmentEpoch = classic.generation, classic.generation
-	for _, old := range classic.members {
+	claims := make([][]protocol.PartitionID, len(classic.members))
+	for i, old := range classic.members {
 		metadata := old.metadata(classic.protocol)
 		if metadata == nil { // it has joined since the protocol was chosen
 			metadata = old.protocols[0].Metadata
@@ -45,12 +46,28 @@ func (s *shard) upgraded(classic *classicGroup) (*consumerGroup, error) {
 		m.epoch, m.previousEpoch, m.target = g.epoch, g.epoch, partitionIDs(image, assigned)
 		m.holding.assigned = grants{m.target, slices.Repeat([]int32{g.epoch}, len(m.target))}
 		g.add(m)
+		claims[i] = partitionIDs(image, sub.owned)
+	}
+	for i, old := range classic.members {
+		g.awaitRevocation(g.members[old.MemberID], claims[i])
 	}
 	// The assignment of a rebalancing group is out of date. With no hash, it gets a new epoch at once.
 	if classic.state == Stable {
 		g.metadataHash = g.hashTopics(image)
 	}
 	return g, nil
+}
+
+// awaitRevocation covers a cooperative member in the midst of a rebalance. It may
+// still use what it joined with, though no assignment has those partitions.
+func (g *consumerGroup) awaitRevocation(m *consumerMember, joinedWith []protocol.PartitionID) {
+	for _, p := range joinedWith {
+		if g.holders[p] == 0 {
+			g.holders[p]++
+			m.holding.state = unrevoked
+			m.holding.revoking.add(p, g.epoch)
+		}
+	}
 }
 
 // install puts a consumer group in the shard, in place of any classic group, unless it is there.
