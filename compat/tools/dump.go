@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -46,6 +48,12 @@ func dumpScripts() []Script {
 			s.join("g", "a", 0, 1)
 			s.dumpInternal("__consumer_offsets", s.Coordinator(s.Group("g")), "--offsets-decoder")
 		}},
+		{Name: "dump-log/consumer-group", clusterWide: true, run: dumpConsumerGroup},
+		{Name: "dump-log/share-group", clusterWide: true, run: func(s *shell) {
+			s.fill("a", 1, 1)
+			s.share("g", "a")
+			s.dumpGroupState("g")
+		}},
 		{Name: "dump-log/transaction-state", clusterWide: true, run: dumpTransactionState},
 	}
 }
@@ -81,6 +89,41 @@ func dumpCompacted(s *shell) {
 		return len(s.holding(files, "kept")) == 1 && len(s.holding(files, "stale")) == 0
 	})
 	s.dumpTopic("a", fields("crc"), replace(`OptionalLong\[\d+\]`, "OptionalLong[<n>]"))
+}
+
+// dumpConsumerGroup has a classic member, one that waits for its partitions, and one with an expression.
+func dumpConsumerGroup(s *shell) {
+	s.fill("a", 1, 1)
+	s.AwaitCoordinators()
+	s.join("g", "a", 0, 1)
+	s.heartbeat("g", "m", 0, "a")
+	beat := kmsg.NewPtrConsumerGroupHeartbeatRequest()
+	beat.Version, beat.Group, beat.MemberID, beat.InstanceID, beat.RackID = 1, s.Group("g"), "n", new("i"), new("r")
+	beat.RebalanceTimeoutMillis, beat.SubscribedTopicRegex, beat.Topics = 600_000, new(s.Prefix()+"[a]"), []kmsg.ConsumerGroupHeartbeatRequestTopic{}
+	s.Until("the expression's topics", func() bool {
+		resp := s.Ask(beat).(*kmsg.ConsumerGroupHeartbeatResponse)
+		s.Check(kerr.ErrorForCode(resp.ErrorCode))
+		hasMoved := beat.MemberEpoch != 0 && beat.MemberEpoch != resp.MemberEpoch
+		beat.MemberEpoch = resp.MemberEpoch
+		return hasMoved
+	})
+	// The classic member's metadata holds the topic's name, in base64.
+	s.dumpGroupState("g", replace(`"metadata":"[\w+/=]+"`, `"metadata":"<bytes>"`), replace(`\],"version":\d+`, `],"version":<n>`))
+}
+
+// dumpGroupState shows what compaction would leave, since the order of a group's records is each broker's own.
+func (s *shell) dumpGroupState(group string, filters ...filter) {
+	anyHash := replace(`"metadataHash":-?\d+`, `"metadataHash":<n>`)
+	s.dumpInternal("__consumer_offsets", s.Coordinator(s.Group(group)), "--offsets-decoder", append(filters, anyHash, lastOfEachKey)...)
+}
+
+func lastOfEachKey(lines []string) []string {
+	last := make(map[string]string)
+	for _, line := range lines {
+		key, _, _ := strings.Cut(line, " payload: ")
+		last[key] = line
+	}
+	return slices.Sorted(maps.Values(last))
 }
 
 func dumpTransactionState(s *shell) {

@@ -21,9 +21,9 @@ func (g *consumerGroup) memberRecord(id string, p consumerProfile) batch.Record 
 	value := appendSubscriber(kbin.AppendCompactNullableString(newValue(), p.instanceID), p.subscriber)
 	value = appendMillis(kbin.AppendCompactString(value, p.regex), p.rebalanceTimeout)
 	value = kbin.AppendCompactNullableString(value, p.assignor)
-	var tag []byte
+	const null, notNull = 0, 1
+	tag := []byte{null} // Kafka always writes this tag, and its decoder does not read a missing one as null
 	if p.classic != nil {
-		const notNull = 1
 		tag = appendMillis([]byte{notNull}, p.classic.sessionTimeout)
 		tag = endStruct(appendArray(tag, p.classic.protocols, func(tag []byte, supported Protocol) []byte {
 			return endStruct(kbin.AppendCompactBytes(kbin.AppendCompactString(tag, supported.Name), supported.Metadata), nil)
