@@ -28,7 +28,6 @@ func simulateShareState(t *testing.T, partitions int32, test func(sharedTopic)) 
 	simulate(t, []config.Setting{
 		{Key: "share.coordinator.state.topic.num.partitions", Value: "3"},
 		{Key: "share.coordinator.snapshot.update.records.per.snapshot", Value: "2"},
-		{Key: "log.retention.bytes", Value: "0"}, // which must not reach the state
 	}, func(sim *simulated) {
 		create := &kmsg.CreateTopicsRequest{Version: 7, TimeoutMillis: 10000, Topics: []kmsg.CreateTopicsRequestTopic{
 			{Topic: "shared", NumPartitions: partitions, ReplicationFactor: 1},
@@ -121,6 +120,34 @@ func TestShareStateOutlivesFailoversAndPruning(t *testing.T) {
 		s.start(1, 2, 3)
 		s.expect(1, 4, sharestate.State{StateEpoch: 1, Batches: accepted(2, 7)})
 	})
+}
+
+func TestOnlyPruningRemovesShareState(t *testing.T) {
+	for key, c := range map[string]struct {
+		kind        kmsg.ConfigResourceType
+		name, value string
+	}{
+		"log.retention.bytes": {kmsg.ConfigResourceTypeBroker, "", "0"},
+		"retention.ms":        {kmsg.ConfigResourceTypeTopic, protocol.ShareGroupStateTopic, "1"},
+		"cleanup.policy":      {kmsg.ConfigResourceTypeTopic, protocol.ShareGroupStateTopic, "compact"},
+	} {
+		t.Run(key, func(t *testing.T) {
+			simulateShareState(t, 3, func(s sharedTopic) {
+				alter := &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+					ResourceType: c.kind, ResourceName: c.name, Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: key, Value: &c.value}},
+				}}}
+				must(0, kerr.ErrorForCode(must(alter.RequestWith(s.Context(), s.at(1))).Resources[0].ErrorCode))
+				s.accept(1, 1, 5, nil)
+				time.Sleep(11 * time.Minute) // for pruning, and for retention after it
+				if n := s.stored(1) + s.stored(2) + s.stored(3); n != int64(len(s.keys)) {
+					s.Errorf("%d records are kept for %d keys", n, len(s.keys))
+				}
+				s.halt(1, 2, 3)
+				s.start(1, 2, 3)
+				s.expect(1, 1, sharestate.State{StateEpoch: 1, Batches: accepted(5, 5)})
+			})
+		})
+	}
 }
 
 func TestConcurrentShareWritesShareSyncs(t *testing.T) {

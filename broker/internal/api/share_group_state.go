@@ -58,9 +58,6 @@ func (h *Handler) shareStateTopic() kmsg.CreateTopicsRequestTopic {
 		config.SegmentSize(cfg.SegmentBytes),
 		{"retention.ms", "-1"},
 	}
-	if h.replicas.Config().Topic(nil, 1).RetentionBytes >= 0 { // only the coordinator knows what may go
-		settings = append(settings, [2]string{"retention.bytes", "-1"})
-	}
 	if cfg.MinISR > 0 {
 		settings = append(settings, [2]string{"min.insync.replicas", strconv.Itoa(cfg.MinISR)})
 	}

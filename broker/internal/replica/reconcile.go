@@ -58,7 +58,11 @@ func (s *Set) reconcile() {
 
 // host updates a topic's partitions, and adds to gone those that have moved away.
 func (s *Set) host(topic *metadata.Topic, gone []protocol.PartitionID) []protocol.PartitionID {
-	settings := newSettings(s.Config().Topic(topic.Configs, topic.Partitions[0].ReplicationFactor()))
+	values := s.Config().Topic(topic.Configs, topic.Partitions[0].ReplicationFactor())
+	if topic.Name == protocol.ShareGroupStateTopic { // only its coordinator knows what may go
+		values.Delete, values.Compact = false, false
+	}
+	settings := newSettings(values)
 	for i, state := range topic.Partitions {
 		id := protocol.PartitionID{Topic: topic.ID, Index: int32(i)}
 		if !slices.Contains(state.Replicas, s.nodeID) {
