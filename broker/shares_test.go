@@ -76,6 +76,40 @@ func TestAnAcceptanceIsConfirmedOnlyOnceItIsOnTheDisk(t *testing.T) {
 	})
 }
 
+// A follower may not have heard of the deletion yet, and would deliver the records again.
+func TestAnAcceptanceOfDeletedRecordsIsStored(t *testing.T) {
+	loneQueue(t, func(b *loneBroker, q queue) {
+		q.put(0, 2)
+		m := q.taker("m", b.dial(openDoor))
+		m.want("0:0-1#1")
+		q.put(0, 2)
+		deletion := &kmsg.DeleteRecordsRequest{TimeoutMillis: 1000, Topics: []kmsg.DeleteRecordsRequestTopic{
+			{Topic: "t", Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Offset: 3}}},
+		}}
+		must(deletion.RequestWith(b.Context(), q.conn))
+		m.want("0:3-3#1")
+		must(0, m.acknowledge(0, 1, accept))
+		describe := &kmsg.DescribeShareGroupOffsetsRequest{Groups: []kmsg.DescribeShareGroupOffsetsRequestGroup{{GroupID: "q"}}}
+		if start := must(describe.RequestWith(b.Context(), q.conn)).Groups[0].Topics[0].Partitions[0].StartOffset; start != 3 {
+			b.Errorf("the stored start is %d, want 3", start)
+		}
+	})
+}
+
+func TestAnAcceptanceFromBeforeAResetIsNotConfirmed(t *testing.T) {
+	loneQueue(t, func(b *loneBroker, q queue) {
+		q.put(0, 1)
+		m := q.taker("m", b.dial(openDoor))
+		m.want("0:0-0#1")
+		must(0, m.acknowledge(0, 0, accept))
+		must(0, q.moveTo(0, 0))
+		if err := m.acknowledge(0, 0, accept); !errors.Is(err, kerr.NotLeaderForPartition) {
+			b.Errorf("accepting a record that will come again gives %v", err)
+		}
+		m.want("0:0-0#1")
+	})
+}
+
 func TestAnAdministratorsOffsetsOutrankWhatALeaderRemembers(t *testing.T) {
 	changes := map[string]func(queue, int64){
 		"altered": func(q queue, offset int64) { must(0, q.moveTo(offset, 0)) },

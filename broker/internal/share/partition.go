@@ -89,7 +89,8 @@ func (p *partition) unwatch(waker replica.Waker) {
 	p.waiters = slices.DeleteFunc(p.waiters, func(w replica.Waker) bool { return w == waker })
 }
 
-// acknowledge returns the round that stores the change, or nil if there is nothing to store.
+// acknowledge takes at least one acknowledgement. It returns the round that stores
+// the change, or nil if there is nothing to store.
 func (p *partition) acknowledge(member string, acks []Acknowledgement, r rules) (*round, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -101,7 +102,13 @@ func (p *partition) acknowledge(member string, acks []Acknowledgement, r rules) 
 		return nil, err
 	}
 	p.expireBy(now.Add(r.lockDuration)) // a renewal is shorter if the setting has changed
-	return p.flush(), nil
+	if acks[0].First >= p.window.start && !p.window.hasUnwritten() {
+		return nil, nil
+	}
+	// The start may pass these offsets without a write, but is then what must be stored.
+	write := p.askRound()
+	write.mustWrite = true
+	return write, nil
 }
 
 func (p *partition) release(member string, r rules) *round {
