@@ -110,6 +110,18 @@ func Differences() []Difference {
 			Why: "Kafka waits the fetch out, locks records that it does not send, sends an error that the Java client throws, and can starve a partition",
 		},
 		{
+			What: "A share partition's start passes deleted records at the next fetch, even inside a batch. From then on it is no error to acknowledge them",
+			Why:  "Kafka delivers the deleted records of a batch that is partly deleted, and moves its start a little later",
+		},
+		{
+			What: "A waiting share fetch delivers its records even if another request has moved its session's epoch on",
+			Why:  "Kafka answers `INVALID_SHARE_SESSION_EPOCH`, and leaves the records locked with a delivery counted",
+		},
+		{
+			What: "No retention or cleanup setting applies to `__share_group_state`, which is only pruned",
+			Why:  "In Kafka a broker's `log.retention.bytes` can delete share groups' state",
+		},
+		{
 			What: "With no listener setting, only loopback is bound",
 			Why:  "Nobody is let in by accident",
 		},
@@ -135,10 +147,6 @@ func Differences() []Difference {
 			What:      "A timeout of 0 or less in CreateTopics, CreatePartitions, DeleteTopics, ElectLeaders or AlterPartitionReassignments sets no deadline. Kafka answers `REQUEST_TIMED_OUT`",
 			Why:       "Clients of ZooKeeper-era clusters send it, and expect the change to be made",
 			Scenarios: []string{"create-topics/no-timeout"},
-		},
-		{
-			What: "FindCoordinator refuses to find a share coordinator",
-			Why:  "Not built yet",
 		},
 		{
 			What:      "Only the broker settings that Ottla has are described or can be changed, and listeners only by a restart. Loggers and client metrics have none",
