@@ -228,10 +228,7 @@ func checkAllOwned(t *rapid.T, s *script, consumers map[string]*consumer) {
 func TestADowngradeStillRebalancesAfterAFailover(t *testing.T) {
 	s := newScript()
 	modern, classic := &consumer{Identity: Identity{MemberID: "a"}, topics: []string{"t"}}, &consumer{classic: true, topics: []string{"t"}}
-	for range 8 {
-		modern.turn(s, false)
-		classic.turn(s, false)
-	}
+	settle(s, modern, classic)
 	shared := len(classic.owned)
 	modern.leave(s, leaveEpoch)
 	s.restart()
@@ -257,5 +254,75 @@ func TestWhatCannotBeStoredChangesNothing(t *testing.T) {
 		if len(b) > 600 || c.epoch != 0 {
 			t.Errorf("an oversized assignment gave epoch %d and a batch of %d bytes", c.epoch, len(b))
 		}
+	}
+}
+
+func settle(s *script, consumers ...*consumer) {
+	for range 8 {
+		for _, c := range consumers {
+			c.turn(s, false)
+		}
+	}
+}
+
+func TestMigrationPolicy(t *testing.T) {
+	for _, test := range []struct {
+		upgrade, downgrade          bool
+		withClassic, withoutModern  string // the group's type
+		modernJoins, classicFollows bool
+	}{
+		{true, true, consumerType, classicType, true, true},
+		{true, false, consumerType, consumerType, true, true},
+		{false, true, classicType, classicType, false, true},
+		{false, false, classicType, classicType, false, false},
+	} {
+		start := func() (s *script, modern, classic *consumer) {
+			s = newScript()
+			s.config.AllowsUpgrade, s.config.AllowsDowngrade = test.upgrade, test.downgrade
+			return s, &consumer{Identity: Identity{MemberID: "a"}, topics: []string{"t"}}, &consumer{classic: true, topics: []string{"t"}}
+		}
+		s, modern, classic := start()
+		settle(s, classic)
+		settle(s, classic, modern)
+		if got := s.shard.list()[0].Type; got != test.withClassic || (len(modern.owned) == 2) != test.modernJoins {
+			t.Errorf("%+v: the group is %s, and the new member has %v", test, got, modern.owned)
+		}
+		modern.leave(s, leaveEpoch)
+		settle(s, classic)
+		if got := s.shard.list()[0].Type; got != test.withoutModern || len(classic.owned) != 4 {
+			t.Errorf("%+v: after it left, the group is %s, and the classic member has %v", test, got, classic.owned)
+		}
+		s, modern, classic = start()
+		if settle(s, modern, classic); (len(classic.owned) == 2) != test.classicFollows {
+			t.Errorf("%+v: a classic member of a consumer group has %v", test, classic.owned)
+		}
+	}
+}
+
+func TestAFullConsumerGroupRefusesAndStaysAsItIs(t *testing.T) {
+	s := newScript()
+	s.config.ConsumerMaxSize = 1
+	settle(s, &consumer{classic: true, topics: []string{"t"}})
+	stored := len(s.log)
+	var err error
+	s.step("", func(step *coordinator.Step) {
+		_, err = s.shard.consumerHeartbeat(step, &ConsumerHeartbeat{Heartbeat: Heartbeat{Group: "g", MemberID: "a", Topics: []string{"t"}}})
+	})
+	if !errors.Is(err, kerr.GroupMaxSizeReached) || len(s.log) != stored || s.shard.list()[0].Type != classicType {
+		t.Errorf("got %v, %d new batches and %v", err, len(s.log)-stored, s.shard.list())
+	}
+}
+
+func TestAClassicMemberThatNeverRejoinsIsRemoved(t *testing.T) {
+	s := newScript()
+	modern, classic := &consumer{Identity: Identity{MemberID: "a"}, topics: []string{"t"}}, &consumer{classic: true, topics: []string{"t"}}
+	settle(s, classic)
+	for _, want := range []int{0, 0, 4} { // its rebalance timeout is a minute
+		settle(s, modern)
+		s.step("", func(step *coordinator.Step) { _ = s.shard.heartbeat(step, "g", classic.Identity, classic.epoch) })
+		if len(modern.owned) != want {
+			t.Fatalf("the new member has %v, want %d partitions", modern.owned, want)
+		}
+		s.wait(35 * time.Second)
 	}
 }
