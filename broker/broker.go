@@ -17,6 +17,7 @@ import (
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/broker/internal/group"
+	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/broker/internal/peer"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/broker/internal/share"
@@ -58,6 +59,7 @@ type Broker struct {
 	replicas    *replica.Set
 	shares      *share.Set
 	shareStore  *sharestate.Store
+	observer    *observe.Observer // nil without an HTTP listener
 
 	transactions api.Transactions
 	authorizer   *auth.Authorizer
@@ -96,6 +98,7 @@ func newBroker(cfg *config.Config, options Options) *Broker {
 	}
 	b := &Broker{config: cfg, options: options, failed: make(chan error, 1)}
 	b.diagnoses = diagnose.NewBoard(options.Logger)
+	b.observer = observe.New(b.image)
 	b.authorizer = auth.NewAuthorizer(cfg.Security.Authorizer, b.image, options.Logger)
 	b.close = sync.OnceValue(func() (err error) {
 		b.handOver()
@@ -201,5 +204,6 @@ func (b *Broker) leadershipChanged(topic *metadata.Topic, index int32, leader *r
 
 func (b *Broker) topicsDeleted(topics ...protocol.UUID) {
 	b.groups.TopicsDeleted(topics...)
+	b.observer.TopicsDeleted(topics...)
 	b.shareStore.Local.TopicsDeleted(topics...)
 }
