@@ -98,7 +98,9 @@ func newBroker(cfg *config.Config, options Options) *Broker {
 	}
 	b := &Broker{config: cfg, options: options, failed: make(chan error, 1)}
 	b.diagnoses = diagnose.NewBoard(options.Logger)
-	b.observer = observe.New(b.image)
+	if !cfg.HTTP.Off {
+		b.observer = observe.New(b.image)
+	}
 	b.authorizer = auth.NewAuthorizer(cfg.Security.Authorizer, b.image, options.Logger)
 	b.close = sync.OnceValue(func() (err error) {
 		b.handOver()

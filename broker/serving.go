@@ -29,12 +29,14 @@ func (b *Broker) peerListeners() (names []string) {
 func (b *Broker) servePeers(ctx context.Context) error {
 	cfg := b.config
 	config := b.connConfig()
+	config.Observer = b.observer
 	var names []string
 	if cfg.Cluster != nil {
 		identity, _ := b.dir.Identity()
 		names = b.peerListeners()
 		b.peers = peer.NewNode(b.peerConfig())
 		b.peers.SetCluster(cmp.Or(identity.ClusterID, cfg.ClusterID))
+		config.NodeListeners = append(b.peerListeners(), cfg.Cluster.InterBrokerListener)
 		config.Peer = b.peers.Accept
 	}
 	b.server = conn.NewServer(config, b.handle)

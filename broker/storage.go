@@ -31,6 +31,7 @@ func (b *Broker) openDataDirectory(context.Context) (err error) {
 	}
 	b.dir, err = logdir.Open(b.options.FS, logdir.Options{
 		Fsync: cfg.Fsync, Repair: cfg.RepairLogs, MaxProducers: cfg.Limits.Producers, Logger: b.options.Logger, Failed: b.fail,
+		Synced: b.observer.SyncTimer(),
 	})
 	if err != nil {
 		return err

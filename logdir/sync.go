@@ -81,6 +81,9 @@ func (l *Log) syncFolder(isNew bool) error {
 // sync never lets a failure be retried: the kernel reports one only once, and
 // a second sync would succeed without the lost pages.
 func (d *Dir) sync(f vfs.Syncer) error {
+	if d.options.Synced != nil {
+		defer func(began time.Time) { d.options.Synced(time.Since(began)) }(time.Now())
+	}
 	if err := f.Sync(); err != nil {
 		err = fmt.Errorf("the data directory %s is offline, since the disk failed a sync: %w", d.fs.Path("."), err)
 		d.fail(err)

@@ -68,6 +68,7 @@ type fetched struct {
 	fetchTarget
 	// topicName is what the id last stood for, in this request or its session.
 	topicName string
+	topicID   protocol.UUID
 	err       error
 	// unknown is an error of the metadata, which does not end the wait for others.
 	unknown bool
@@ -115,6 +116,7 @@ func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRe
 		release(parts)
 		return conn.Reply{Response: tooOldForDivergence(req)}
 	}
+	countFetched(from, req, parts)
 	records := fillFetchResponse(resp, req, parts)
 	if req.Version >= 16 {
 		h.nameLeaders(resp, req, from.Listener)
@@ -198,7 +200,7 @@ func (h *Handler) readAll(from conn.Client, req *kmsg.FetchRequest, parts []fetc
 			p.err, p.unknown, answer = err, true, answer || waited || isFollower(req) && h.config.Cluster != nil
 			continue
 		}
-		known = true
+		known, p.topicID = true, topic.ID
 		limit := min(int64(p.maxBytes), maxBytes-taken)
 		if req.Version >= 13 && topic.ID != p.id {
 			p.err = kerr.InconsistentTopicID

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/controller/metadata"
@@ -189,6 +190,9 @@ func (p *production) append(topic *metadata.Topic, records []byte, result *kmsg.
 	}
 	if err != nil {
 		return err
+	}
+	if !appended.Duplicate {
+		p.from.Observed.Count(observe.Produced, topic.ID, observe.Volume{Bytes: int64(len(records)), Records: int64(appended.Next - appended.Base)})
 	}
 	result.BaseOffset = int64(appended.Base)
 	if leader.Settings().LogAppendTime || appended.Duplicate {

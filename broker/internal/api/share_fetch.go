@@ -174,6 +174,7 @@ func (h *Handler) fillShareFetchResponse(resp *kmsg.ShareFetchResponse, from con
 	}
 	slices.SortStableFunc(filled, func(a, b *share.Part) int { return topics[a.ID.Topic] - topics[b.ID.Topic] })
 	for _, part := range filled {
+		countAcquired(from, part)
 		records = append(records, conn.Records{Field: &entry(part.ID).Records, Range: part.Records})
 	}
 	return records

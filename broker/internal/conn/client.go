@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/observe"
 )
 
 // A Client is the sender of a request.
@@ -13,6 +14,8 @@ type Client struct {
 	Listener string // the name of the listener it connected to
 	// Connection ends when the connection does. A fetch's own context may end sooner.
 	Connection context.Context
+	// Observed is nil where nothing is kept of the connection.
+	Observed *observe.Connection
 	// RequestBytes is the size of the request's frame.
 	RequestBytes int
 	// Reserve waits for memory that the request needs beyond its own size. After an

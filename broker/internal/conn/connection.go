@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -22,6 +23,9 @@ const failureLinger = 100 * time.Millisecond
 
 // errHungUp stands for any failure of the socket, which is the client's affair.
 var errHungUp = errors.New("the client has gone")
+
+// errSilent is a client that began no request in time.
+var errSilent = fmt.Errorf("%w, or is silent", errHungUp)
 
 // ErrNotServing is a reason to close that needs no line in the log.
 var ErrNotServing = errors.New("this node does not serve clients, or not yet")
@@ -40,6 +44,8 @@ type connection struct {
 	account
 	// taken is the part of the account that the current request has.
 	taken int
+	// call is the current request, if it is observed.
+	call observe.Call
 	// touchedAt is when the idle deadline was last moved, since opened.
 	opened    time.Time
 	touchedAt atomic.Int64
@@ -52,14 +58,16 @@ type connection struct {
 	endPoll *context.CancelFunc
 }
 
-func addressOf(socket net.Conn) netip.Addr {
+func addressOf(socket net.Conn) netip.AddrPort {
 	address, _ := netip.ParseAddrPort(socket.RemoteAddr().String())
-	return address.Addr().Unmap().WithZone("")
+	return netip.AddrPortFrom(address.Addr().Unmap().WithZone(""), address.Port())
 }
 
 func newConnection(s *Server, listener *auth.Listener, socket net.Conn) *connection {
 	c := &connection{server: s, listener: listener, raw: socket, socket: socket, session: listener.NewSession(), opened: time.Now()}
-	c.client = Client{Identity: &auth.Identity{Address: addressOf(socket)}, Listener: listener.Name, Reserve: c.reserve}
+	address := addressOf(socket)
+	c.client = Client{Identity: &auth.Identity{Address: address.Addr()}, Listener: listener.Name, Reserve: c.reserve}
+	c.client.Observed = s.config.Observer.Open(listener.Name, address, c.opened)
 	if c.budget = s.budget; c.session != nil {
 		c.budget = s.handshakes
 	}
@@ -84,6 +92,8 @@ func (c *connection) serve() {
 	}
 	c.queue.drain()
 	if errors.Is(err, errIsPeer) && keepReading() && c.server.config.Peer(c.ctx, c.client, c.socket, c.reader) {
+		c.noteIdentity(nodeID)
+		c.client.Observed.Close("it went on as a link between nodes, which is not followed here", false)
 		return
 	}
 	keepReading()
@@ -109,6 +119,7 @@ func (c *connection) report(err error) {
 	if errors.Is(context.Cause(c.ctx), errEvicted) && !errors.Is(err, errSlowHandshake) {
 		err = errEvicted
 	}
+	c.noteEnd(err)
 	if err != nil && !errors.Is(err, errHungUp) && !errors.Is(err, ErrNotServing) && !errors.Is(err, errIsPeer) && c.server.reading.Err() == nil {
 		c.server.complain("closing a connection", "from", c.raw.RemoteAddr().String(), "listener", c.client.Listener, "cause", err)
 	}
@@ -128,8 +139,8 @@ func (c *connection) guarded(do func() error) (err error) {
 
 // touch keeps the connection from timing out as idle. It moves the deadline
 // only now and then, since that costs more than a small request.
-func (c *connection) touch() {
-	if time.Since(c.opened)-time.Duration(c.touchedAt.Load()) > c.slack() {
+func (c *connection) touch(elapsed time.Duration) {
+	if elapsed-time.Duration(c.touchedAt.Load()) > c.slack() {
 		c.extendDeadline()
 	}
 }
@@ -186,15 +197,19 @@ func (c *connection) serveRequest() error {
 	if err != nil {
 		return err
 	}
+	elapsed := time.Since(c.opened)
+	if reply.Await == nil {
+		c.noteReply(c.call, &reply, elapsed)
+	}
 	if c.client.Principal != "" {
-		c.touch()
+		c.touch(elapsed)
 	} else {
 		c.session.Saw(reply.Response)
 	}
 	if err = errors.Join(c.respond(correlationID, reply), reply.Close); err == nil && reply.Throttle > 0 {
 		c.settle()
 		c.pause(min(reply.Throttle, c.server.config.MaxIdle))
-		c.touch()
+		c.touch(time.Since(c.opened))
 	}
 	c.lingers = isLogin && reply.Close != nil
 	return err
@@ -225,11 +240,13 @@ func (c *connection) answer(api protocol.API, size int, isLogin bool) (correlati
 	req, err := protocol.ParseRequest(api, frame, c.client.Reserve)
 	if err != nil {
 		return 0, reply, err
-	} else if isLogin {
-		return req.CorrelationID, c.logIn(req.Body), nil
 	}
 	if c.client.RequestBytes = size; c.client.ID != string(req.ClientID) {
 		c.client.ID = string(req.ClientID)
+		c.noteIdentity(c.client.ID)
+	}
+	if c.noteRequest(req.Body); isLogin {
+		return req.CorrelationID, c.logIn(req.Body), nil
 	}
 	return req.CorrelationID, c.handle(api.Key, req.Body), nil
 }

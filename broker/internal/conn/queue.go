@@ -2,9 +2,11 @@ package conn
 
 import (
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/protocol"
 )
 
@@ -25,6 +27,7 @@ type queuedReply struct {
 	correlationID int32
 	// taken is the memory that its request had.
 	taken int
+	call  observe.Call
 	Reply
 }
 
@@ -56,7 +59,7 @@ func (c *connection) respond(correlationID int32, reply Reply) error {
 		c.owe(memory - c.taken)
 		c.taken = memory
 	}
-	if q.replies = append(q.replies, queuedReply{correlationID, c.taken, reply}); len(q.replies) == 1 {
+	if q.replies = append(q.replies, queuedReply{correlationID, c.taken, c.call, reply}); len(q.replies) == 1 {
 		c.server.workers.Go(c.writeQueued)
 	}
 	c.taken = 0
@@ -88,7 +91,10 @@ func (c *connection) writeQueued() {
 			if next.Await != nil {
 				next.Await(c.server.awaiting)
 			}
-			c.touch()
+			elapsed := time.Since(c.opened)
+			if c.touch(elapsed); next.Await != nil {
+				c.noteReply(next.call, &next.Reply, elapsed)
+			}
 			return c.write(next.correlationID, next.Reply)
 		})
 		if c.release(next.taken); err != nil {

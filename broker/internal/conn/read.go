@@ -28,7 +28,9 @@ var (
 
 // admitFrame refuses a frame by its first bytes, before any memory is spent on it.
 func (c *connection) admitFrame() (api protocol.API, size int, err error) {
-	if _, err := c.reader.Peek(1); err != nil {
+	if _, err := c.reader.Peek(1); errors.Is(err, os.ErrDeadlineExceeded) && c.ctx.Err() == nil {
+		return api, 0, errSilent
+	} else if err != nil {
 		return api, 0, errHungUp
 	}
 	prefix, err := c.peek(protocol.LengthSize)

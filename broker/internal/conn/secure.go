@@ -109,6 +109,7 @@ func (c *connection) shakeHands() (tlsSocket, error) {
 // welcome ends the time that a client has to say who it is.
 func (c *connection) welcome(principal string) {
 	c.client.Principal = principal
+	c.noteIdentity(c.client.ID)
 	c.extendDeadline()
 }
 

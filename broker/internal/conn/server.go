@@ -23,6 +23,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/logdir"
 )
 
@@ -63,6 +64,9 @@ type Config struct {
 	MaxIdle, StallTimeout, FailedLoginDelay time.Duration
 	Connections                             ConnectionLimits
 	Logger                                  *slog.Logger
+	// Observer, if set, is told of each connection and request. NodeListeners are those that other nodes use.
+	Observer      *observe.Observer
+	NodeListeners []string
 	// Peer, if set, is offered each connection that sends protocol.PeerKey, logged in
 	// or not, and reports whether it has taken the socket over.
 	Peer func(ctx context.Context, from Client, socket net.Conn, frame io.Reader) bool
@@ -122,7 +126,7 @@ func (s *Server) Serve(demands *auth.Listener, listener net.Listener) {
 }
 
 func (s *Server) accept(listener *auth.Listener, socket net.Conn) {
-	address := addressOf(socket)
+	address := addressOf(socket).Addr()
 	if err := s.census.enter(listener.Name, address); err != nil {
 		s.complain("refusing a connection", "from", socket.RemoteAddr().String(), "listener", listener.Name, "cause", err)
 		_ = socket.Close()

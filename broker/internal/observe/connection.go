@@ -14,7 +14,7 @@ import (
 // maxGone bounds each of the two lists of closed connections.
 const maxGone = 256
 
-// A Connection is the record of one. Its reader makes all calls, but for Answered.
+// A Connection is the record of one. Its reader makes all calls, but for Answered and Close.
 type Connection struct {
 	observer *Observer
 	opened   time.Time
@@ -23,7 +23,8 @@ type Connection struct {
 	// Only the reader touches these. They save it lookups.
 	counted *topicTraffic
 	named   Mention
-	subject unique.Handle[Subject]
+	// subject is what named stands for, and fetched that of the last fetch.
+	subject, fetched unique.Handle[Subject]
 
 	mu               sync.Mutex
 	identity         unique.Handle[Identity]
@@ -47,6 +48,8 @@ func (o *Observer) Open(listener string, from netip.AddrPort, at time.Time) *Con
 		return nil
 	}
 	c := &Connection{observer: o, opened: at, port: from.Port(), identity: unique.Make(Identity{Host: from.Addr(), Listener: listener})}
+	c.subject = unique.Make(Subject{})
+	c.fetched = c.subject
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.open[c] = struct{}{}
@@ -86,15 +89,26 @@ type Call struct {
 
 // Begin notes a request. Times count from the connection's opening.
 func (c *Connection) Begin(req kmsg.Request, arrived time.Duration) Call {
-	// An incremental fetch names nothing, and is about what the last one was.
-	if named := mentionedBy(req); named != c.named && (named.Kind != NoSubject || !continuesSession(req)) || c.subject == (unique.Handle[Subject]{}) {
+	version := uint8(min(uint16(req.GetVersion()), math.MaxUint8)) // ApiVersions is answered in any
+	return Call{likeness{subject: c.subjectOf(req), api: uint8(req.Key()), version: version}, arrived}
+}
+
+func (c *Connection) subjectOf(req kmsg.Request) unique.Handle[Subject] {
+	named := mentionedBy(req)
+	fetch, isFetch := req.(*kmsg.FetchRequest)
+	if isFetch && fetch.SessionEpoch > 0 && named.Kind == NoSubject { // nothing has changed in its session
+		return c.fetched
+	}
+	if named != c.named {
 		c.subject = unique.Make(named.resolve(c.observer.image))
-		if c.named = named; named.Name != "" {
+		if c.named = named; named.Name != "" { // which may be long
 			c.named.Name = c.subject.Value().Name
 		}
 	}
-	version := uint8(min(uint16(req.GetVersion()), math.MaxUint8)) // ApiVersions is answered in any
-	return Call{likeness{subject: c.subject, api: uint8(req.Key()), version: version}, arrived}
+	if isFetch {
+		c.fetched = c.subject
+	}
+	return c.subject
 }
 
 // Answered notes a call's outcome.
@@ -110,16 +124,22 @@ func (c *Connection) Answered(call Call, failure Error, at time.Duration) {
 	if c.requests++; failure.Code != 0 {
 		c.errors++
 	}
-	entries.add(call.like, call.arrived, took, &o.spareEntries)
+	if c.closing == nil { // or what it borrowed might never be given back
+		entries.add(call.like, call.arrived, took, &o.spareEntries)
+	}
 	c.mu.Unlock()
 }
 
-// Close ends the record. It is kept for a while, unless nothing happened.
+// Close ends the record. It is kept for a while, unless nothing happened. Only the first call counts.
 func (c *Connection) Close(cause string, isFault bool) {
 	if c == nil {
 		return
 	}
 	c.mu.Lock()
+	if c.closing != nil {
+		c.mu.Unlock()
+		return
+	}
 	c.closing = &Closing{At: time.Now(), Port: c.port, Cause: Text(cause), IsFault: isFault}
 	requests, errors := c.requests, c.errors
 	c.mu.Unlock()

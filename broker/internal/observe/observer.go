@@ -48,10 +48,15 @@ func New(image func() *metadata.Image) *Observer {
 	return o
 }
 
-// Synced notes how long a sync of a log took.
-func (o *Observer) Synced(took time.Duration) { o.syncs.add(took) }
+// SyncTimer returns what to tell how long a sync took, which is nil if nothing is kept.
+func (o *Observer) SyncTimer() func(time.Duration) {
+	if o == nil {
+		return nil
+	}
+	return o.syncs.add
+}
 
-// Syncs returns the times that Synced was given.
+// Syncs returns how long syncs took.
 func (o *Observer) Syncs() Histogram {
 	if o == nil {
 		return Histogram{}

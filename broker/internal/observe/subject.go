@@ -69,11 +69,6 @@ func mentionedBy(request kmsg.Request) Mention {
 	return Mention{}
 }
 
-func continuesSession(request kmsg.Request) bool {
-	req, ok := request.(*kmsg.FetchRequest)
-	return ok && req.SessionEpoch > 0
-}
-
 // An Error is an error code in a response.
 type Error struct {
 	Code int16
