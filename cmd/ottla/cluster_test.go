@@ -54,7 +54,7 @@ func (f *farm) check(err error) {
 }
 
 func (f *farm) command(id, place int, settings ...string) *exec.Cmd {
-	cmd := exec.CommandContext(f.ctx, "ottla", "serve", "--listen", f.addresses[place], "--data-dir", filepath.Join(f.dir, fmt.Sprint(place)))
+	cmd := exec.CommandContext(f.ctx, "ottla", "serve", freeConsole, "--listen", f.addresses[place], "--data-dir", filepath.Join(f.dir, fmt.Sprint(place)))
 	for _, setting := range append(settings, fmt.Sprint("node.id=", id), "process.roles="+f.roles[id], "offsets.topic.num.partitions=4",
 		fmt.Sprintf("controller.quorum.voters=1@%s,2@%s,3@%s", f.addresses[1], f.addresses[2], f.addresses[3])) {
 		if !strings.HasSuffix(setting, "=") {

@@ -18,7 +18,7 @@ import (
 // spawn runs a broker process, and returns its address and a kill -9 for it.
 func spawn(t *testing.T, dir, listen string) (address string, kill func()) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "ottla", "serve", "--data-dir", dir, "--listen", listen,
+	cmd := exec.CommandContext(t.Context(), "ottla", "serve", freeConsole, "--data-dir", dir, "--listen", listen,
 		"--topic", "t:3", "--override", "log.segment.bytes=1048576")
 	stdout, err := cmd.StdoutPipe()
 	if err != nil || cmd.Start() != nil {

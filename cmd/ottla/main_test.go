@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -21,6 +22,9 @@ import (
 
 // patience bounds every wait. No passing script spends it.
 const patience = time.Minute
+
+// freeConsole keeps a test's broker off the default port, where a developer's own may be wanted.
+const freeConsole = "--override=ottla.http.listener=localhost:0"
 
 // A server is the process that a script started last.
 type server struct{ cmd *exec.Cmd }
@@ -45,6 +49,7 @@ func TestScripts(t *testing.T) {
 		Deadline:            time.Now().Add(3 * patience),
 		Setup: func(env *testscript.Env) error {
 			env.Values[serverKey{}] = new(server)
+			env.Setenv("OTTLA_URL", "127.0.0.1:0") // so that ottla fault never reaches a developer's own broker
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -54,15 +59,16 @@ func TestScripts(t *testing.T) {
 			"occupy":     occupyPort,
 			"login":      logInAsPrinted,
 			"private":    checkPrivate,
+			"status":     checkStatus,
 		},
 	})
 }
 
-// startServer runs "ottla serve" with the arguments until it is ready. The
-// ready lines become stdout, and the bootstrap address $BOOTSTRAP.
+// startServer runs "ottla serve" with the arguments until it is ready. The ready
+// lines become stdout, the bootstrap address $BOOTSTRAP, and the console's $OTTLA_URL.
 func startServer(ts *testscript.TestScript, _ bool, args []string) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	cmd := exec.CommandContext(ctx, "ottla", append([]string{"serve"}, args...)...)
+	cmd := exec.CommandContext(ctx, "ottla", append([]string{"serve", freeConsole}, args...)...)
 	cmd.Dir, cmd.Env = ts.MkAbs("."), append(os.Environ(), "KAFKA_OPTS=")
 	cmd.Stderr = new(strings.Builder)
 	stdout, err := cmd.StdoutPipe()
@@ -82,6 +88,9 @@ func startServer(ts *testscript.TestScript, _ bool, args []string) {
 		if strings.HasPrefix(line, "Data directory: ") {
 			rest, _ := reader.Peek(reader.Buffered()) // of the same write
 			_, _ = ts.Stdout().Write(rest)
+			if url := regexp.MustCompile(`(?m)^Console: (.*)$`).FindSubmatch(rest); url != nil {
+				ts.Setenv("OTTLA_URL", string(url[1]))
+			}
 			return
 		}
 	}
@@ -95,6 +104,14 @@ func stopServer(ts *testscript.TestScript, _ bool, args []string) {
 	err := cmd.Wait()
 	_, _ = fmt.Fprint(ts.Stderr(), cmd.Stderr)
 	ts.Check(err)
+}
+
+// checkStatus runs ottla with the other arguments, and demands that it fails with the first as its status.
+func checkStatus(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec("ottla", args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("got %v, want status %s", err, args[0])
+	}
 }
 
 // checkPartitions asks the broker at $BOOTSTRAP how many partitions a topic has.

@@ -184,7 +184,7 @@ func (t *importTrial) switchOver(ctx context.Context) error {
 	for _, p := range t.old {
 		p.kill()
 	}
-	if _, err := t.start(ctx, "ottla", func(ctx context.Context) *exec.Cmd { return t.ottla(ctx, "serve", file) }); err != nil {
+	if _, err := t.start(ctx, "ottla", func(ctx context.Context) *exec.Cmd { return t.ottla(ctx, "serve", file, freeConsole) }); err != nil {
 		return err
 	}
 	return t.connect(ctx, "starting Ottla")

@@ -15,6 +15,9 @@ import (
 	"github.com/ottla/ottla/testing/reference"
 )
 
+// freeConsole keeps a broker's HTTP listener off the default port.
+const freeConsole = "--override=ottla.http.listener=127.0.0.1:0"
+
 // ottlaNodes are processes of `ottla serve`, with ids from 1.
 type ottlaNodes struct {
 	*trial
@@ -74,7 +77,7 @@ func (o *ottlaNodes) Kill(id int32) { o.running[id].kill() }
 
 // Restart implements clients.Nodes. It does not wait for the broker to serve.
 func (o *ottlaNodes) Restart(ctx context.Context, id int32) (err error) {
-	args := []string{"serve", "--listen", o.addresses[id-1], "--data-dir", filepath.Join(o.dir, fmt.Sprint(id)), "--override", fmt.Sprint("node.id=", id)}
+	args := []string{"serve", freeConsole, "--listen", o.addresses[id-1], "--data-dir", filepath.Join(o.dir, fmt.Sprint(id)), "--override", fmt.Sprint("node.id=", id)}
 	if len(o.addresses) > 1 {
 		var voters []string
 		for i, address := range o.addresses {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -36,10 +37,12 @@ type processes struct {
 	addresses []string
 	running   []*exec.Cmd
 	spawned   time.Time
+	// greetings are what each printed, in one write, when it was ready.
+	greetings []string
 }
 
 func (c *Config) startProcesses(ctx context.Context, count int, command func(id int32, addresses []string, dir string) []string) (_ cluster, err error) {
-	p := &processes{command: command, running: make([]*exec.Cmd, count)}
+	p := &processes{command: command, running: make([]*exec.Cmd, count), greetings: make([]string, count)}
 	if p.addresses, err = reference.FreeAddresses(ctx, count); err != nil {
 		return nil, err
 	}
@@ -99,12 +102,29 @@ func (p *processes) Restart(ctx context.Context, id int32) error {
 	}
 	p.running[id-1] = command
 	defer context.AfterFunc(ctx, func() { _ = command.Process.Kill() })()
-	if _, err := bufio.NewReader(stdout).ReadString('\n'); err != nil {
+	reader := bufio.NewReader(stdout)
+	line, err := reader.ReadString('\n')
+	if err != nil {
 		said, _ := os.ReadFile(log.Name())
 		return fmt.Errorf("%s ended before it was ready:\n%s", args[0], said)
 	}
-	return nil
+	rest, err := reader.Peek(reader.Buffered())
+	p.greetings[id-1] = line + string(rest)
+	return err
 }
+
+// printed returns the rest of the line that starts so in the first process's greeting, if there is one.
+func (p *processes) printed(start string) string {
+	for line := range strings.Lines(p.greetings[0]) {
+		if rest, ok := strings.CutPrefix(line, start); ok {
+			return strings.TrimSpace(rest)
+		}
+	}
+	return ""
+}
+
+// consoleURL is empty if Ottla's HTTP listener is off.
+func (p *processes) consoleURL() string { return p.printed("Console: ") }
 
 // Close kills the processes, so that they write back nothing that is about to be deleted.
 func (p *processes) Close() error {

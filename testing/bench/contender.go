@@ -37,9 +37,12 @@ var (
 // atBothDurabilities pairs each of Ottla's modes with Kafka's like one.
 func atBothDurabilities() []*contender { return []*contender{ottlaUnsynced, kafka, ottla, kafkaSynced} }
 
+const httpListener = "ottla.http.listener"
+
+// startOttla leaves the HTTP listener on, as it is by default, but on a free port.
 func startOttla(flags ...string) starter {
 	return func(ctx context.Context, c *Config, brokers int, settings map[string]string) (cluster, error) {
-		command := append([]string{c.Ottla, "serve"}, flags...)
+		command := append([]string{c.Ottla, "serve", "--override", httpListener + "=127.0.0.1:0"}, flags...)
 		for name, value := range settings {
 			if name == "listeners" { // beside the one that --listen moves, as for Kafka
 				value = "PLAINTEXT://127.0.0.1:0," + value

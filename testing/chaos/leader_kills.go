@@ -67,7 +67,7 @@ func serveCommand(binary string, id int32, dataDir string, addresses []string) [
 		"offsets.topic.replication.factor": realNodes, "min.insync.replicas": 2, "log.roll.ms": 1000,
 		"transaction.state.log.num.partitions": partitions, "transaction.state.log.replication.factor": realNodes,
 		"transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
-		"log.cleaner.backoff.ms": 500,
+		"log.cleaner.backoff.ms": 500, "ottla.http.listener": "127.0.0.1:0",
 	})
 	for key, value := range all {
 		command = append(command, "--override", fmt.Sprint(key, "=", value))

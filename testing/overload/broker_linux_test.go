@@ -46,7 +46,7 @@ func startTarget(t *testing.T) *target {
 	must(0, os.WriteFile(keys, must(authority.Issue(pkix.Name{CommonName: "ottla"}, "127.0.0.1")).PEM(), 0o600))
 	b := &target{trust: &tls.Config{RootCAs: authority.Pool(), ServerName: "127.0.0.1"}, logFile: filepath.Join(dir, "log")}
 	cmd := capped(t, binary, "serve", "--data-dir", filepath.Join(dir, "data"), "--topic", honestTopic, "--topic", backlogTopic,
-		"--override", "listeners=PLAINTEXT://127.0.0.1:0,SSL://127.0.0.1:0",
+		"--override", "listeners=PLAINTEXT://127.0.0.1:0,SSL://127.0.0.1:0", "--override", "ottla.http.listener=127.0.0.1:0",
 		"--override", "ssl.keystore.type=PEM", "--override", "ssl.keystore.location="+keys)
 	log := must(os.Create(b.logFile))
 	cmd.Stderr = log

@@ -50,7 +50,7 @@ func newContainer(t *testing.T, binary string) *container {
 	}
 	c := &container{T: t, root: root, expand: strings.NewReplacer(pairs...).Replace}
 	c.setenv("PATH={root}/usr/bin:"+os.Getenv("PATH"), "OTTLA_IMAGE=true",
-		"OTTLA_READY_SOCKET={root}/ready", "OTTLA_IMAGE_ROOT={root}")
+		"OTTLA_READY_SOCKET={root}/ready", "OTTLA_IMAGE_ROOT={root}", "KAFKA_OTTLA_HTTP_LISTENER={host}:0")
 	return c
 }
 
