@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ottla/ottla/cmd/internal/faultcli"
 )
 
 func main() {
@@ -24,8 +26,9 @@ func main() {
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newMigrateCommand())
 	root.AddCommand(newImportCommand())
+	root.AddCommand(faultcli.NewCommand(os.Getenv))
 	if err := execute(root, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, "ottla:", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n       "))
-		os.Exit(1)
+		os.Exit(faultcli.ExitStatus(err))
 	}
 }
