@@ -45,7 +45,7 @@ func ServeHTTP(ctx context.Context, cfg *config.Config, options HTTPOptions) (*H
 		return nil, err
 	}
 	server := console.Serve(sockets, console.Parts{
-		Config: cfg, Controls: options.Controls, Logger: options.Logger,
+		Config: cfg, Controls: options.Controls, Metrics: metricsHandler(options.Brokers), Logger: options.Logger,
 		Nodes: func() (nodes []*console.Node) {
 			for _, b := range options.Brokers() {
 				nodes = append(nodes, b.consoleNode())

@@ -1,0 +1,20 @@
+package broker
+
+import (
+	"net/http"
+
+	"github.com/ottla/ottla/broker/internal/metrics"
+)
+
+func metricsHandler(brokers func() []*Broker) http.Handler {
+	return metrics.Handler(func() (nodes []metrics.Node) {
+		for _, b := range brokers() {
+			node := metrics.Node{ID: b.config.NodeID, Observer: b.observer, Image: b.image()}
+			if handler := b.handler.Load(); handler != nil {
+				node.Lags = handler.Lags
+			}
+			nodes = append(nodes, node)
+		}
+		return nodes
+	})
+}
