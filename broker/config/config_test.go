@@ -62,6 +62,7 @@ func TestDefaults(t *testing.T) {
 		MaxRequestBytes: 100 << 20, FetchMaxBytes: 55 << 20, FetchSessionSlots: 1000,
 		ConnectionsMaxIdle: 10 * time.Minute, RetentionCheckInterval: 5 * time.Minute, ProducerIDExpiration: 24 * time.Hour,
 		VerifyTransactions: true,
+		HTTP:               HTTP{Host: "localhost", Port: 9680, Hosts: []string{"localhost"}, SecuredAs: "PLAINTEXT"},
 		Security:           Security{Listeners: map[string]ListenerSecurity{"PLAINTEXT": {}}, InterBrokerListener: "PLAINTEXT", FailedLoginDelay: 100 * time.Millisecond},
 	}
 	if diff := cmp.Diff(want, mustLoad(t, ""), cmpopts.IgnoreUnexported(Config{}), cmpopts.IgnoreTypes(Limits{})); diff != "" {

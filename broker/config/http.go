@@ -37,9 +37,16 @@ type HTTP struct {
 }
 
 // Loopback reports whether only this machine can connect.
-func (h HTTP) Loopback() bool {
-	ip, err := netip.ParseAddr(h.Host)
-	return h.Host == "localhost" || err == nil && ip.IsLoopback()
+func (h HTTP) Loopback() bool { return isLoopbackHost(h.Host) }
+
+func isLoopbackHost(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && ip.IsLoopback()
+}
+
+// Offers reports whether clients may log in by that mechanism.
+func (s ListenerSecurity) Offers(mechanism string) bool {
+	return s.SASL != nil && slices.ContainsFunc(s.SASL.Mechanisms, func(m Mechanism) bool { return m.Name == mechanism })
 }
 
 // DemandsLogin reports whether a client must prove who it is, by SASL or a certificate.
@@ -80,7 +87,22 @@ func (l *loader) http(listeners []Listener, bound []string, security Security) H
 	case !slices.Contains(bound, h.SecuredAs):
 		l.refuse(httpSecurityKey, "%q is no listener for clients; name one, such as %s", h.SecuredAs, bound[0])
 	}
+	if slices.Sort(h.Hosts); err == nil {
+		l.checkPasswordsStaySecret(h, listeners, security.Listeners[h.SecuredAs])
+	}
+	h.Hosts = slices.Compact(h.Hosts)
 	return h
+}
+
+// checkPasswordsStaySecret refuses plain HTTP where it would show the network what Kafka's clients do not.
+func (l *loader) checkPasswordsStaySecret(h HTTP, listeners []Listener, s ListenerSecurity) {
+	if h.Loopback() || s.SASL == nil || s.TLS != nil {
+		return
+	}
+	local := slices.ContainsFunc(listeners, func(listener Listener) bool { return listener.Name == h.SecuredAs && isLoopbackHost(listener.Host) })
+	if local || !s.Offers(Plain) && (s.Offers(SCRAMSHA256) || s.Offers(SCRAMSHA512)) {
+		l.refuse(httpListenerKey, "would take passwords over the network in the clear, which the listener %s does not; give that TLS, or keep this on localhost", h.SecuredAs)
+	}
 }
 
 // strictest prefers a login to none, then TLS to none, then clients' users to brokers'.
