@@ -96,5 +96,17 @@ func brokersMayWant(cfg *config.Config, port int) bool {
 }
 
 func (b *Broker) consoleNode() *console.Node {
-	return &console.Node{ID: b.config.NodeID}
+	n := &console.Node{
+		ID: b.config.NodeID, Image: b.image, Controller: b.controller.Active,
+		Authorizer: b.authorizer, Diagnoses: b.diagnoses, Observer: b.observer,
+	}
+	for _, l := range b.listeners {
+		if l.Name == b.config.HTTP.SecuredAs {
+			n.Demands = l.demands
+		}
+	}
+	if handler := b.handler.Load(); handler != nil {
+		n.Handle, n.Connect, n.Groups = handler.Handle, b.replicas.Connect, b.groups
+	}
+	return n
 }
