@@ -30,7 +30,7 @@ type Options struct {
 	Logger       *slog.Logger
 	// Failed is told, once, of the failed sync that took the directory offline. It must not block.
 	Failed func(error)
-	// Synced, if set, is told how long each sync of a log's file or folder took.
+	// Synced, if set, is told how long each sync of a log took.
 	Synced func(time.Duration)
 }
 

@@ -54,6 +54,9 @@ func (l *Log) Sync() error {
 	if err != nil || len(dirty) == 0 && folderSynced == folderVersion {
 		return err
 	}
+	if synced := l.dir.options.Synced; synced != nil {
+		defer func(began time.Time) { synced(time.Since(began)) }(time.Now())
+	}
 	for _, s := range dirty {
 		if err := l.dir.syncFile(s.file); err != nil {
 			return err
@@ -81,9 +84,6 @@ func (l *Log) syncFolder(isNew bool) error {
 // sync never lets a failure be retried: the kernel reports one only once, and
 // a second sync would succeed without the lost pages.
 func (d *Dir) sync(f vfs.Syncer) error {
-	if d.options.Synced != nil {
-		defer func(began time.Time) { d.options.Synced(time.Since(began)) }(time.Now())
-	}
 	if err := f.Sync(); err != nil {
 		err = fmt.Errorf("the data directory %s is offline, since the disk failed a sync: %w", d.fs.Path("."), err)
 		d.fail(err)

@@ -37,7 +37,7 @@ func (s scrape) collect(ctx context.Context) {
 	open, opened := s.Observer.Connections()
 	s.gauge("connections", "Open connections.").set(float64(open))
 	s.counter("connections_opened_total", "Connections that were let in.").set(float64(opened))
-	s.histogram("sync_duration_seconds", "How long the disk took to sync a log's file or folder.").observed(s.Observer.Syncs())
+	s.histogram("sync_duration_seconds", "How long the disk took to sync a log.").observed(s.Observer.Syncs())
 	if s.Lags != nil {
 		s.lags(s.Lags(ctx))
 	}

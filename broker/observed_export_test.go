@@ -1,0 +1,15 @@
+package broker
+
+import (
+	"net/http"
+
+	"github.com/ottla/ottla/broker/internal/observe"
+)
+
+// Observed is for the tests of package broker_test.
+func (b *Broker) Observed() *observe.Observer { return b.observer }
+
+// MetricsOf is too.
+func MetricsOf(brokers ...*Broker) http.Handler {
+	return metricsHandler(func() []*Broker { return brokers })
+}
