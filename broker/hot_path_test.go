@@ -14,6 +14,9 @@ import (
 	"github.com/ottla/ottla/testing/wire"
 )
 
+// These are values of ottla.http.listener.
+const observed, unobserved = "localhost:0", "off"
+
 type hotPath struct {
 	name, fsync    string
 	request        kmsg.Request
@@ -32,8 +35,8 @@ func hotPaths() []hotPath {
 }
 
 // start returns one round trip, in which the client allocates nothing.
-func (p hotPath) start(t testing.TB) (roundTrip func()) {
-	cluster := kafkatest.Start(t, kafkatest.Setting("ottla.fsync", p.fsync), kafkatest.Topic("t", 1))
+func (p hotPath) start(t testing.TB, http string) (roundTrip func()) {
+	cluster := kafkatest.Start(t, kafkatest.Setting("ottla.fsync", p.fsync), kafkatest.Setting("ottla.http.listener", http), kafkatest.Topic("t", 1))
 	conn := must(wire.Dial(t.Context(), cluster.Addr(), "test"))
 	t.Cleanup(func() { _ = conn.Close() })
 	for _, size := range []int{100, 512 << 10} {
@@ -56,9 +59,15 @@ func TestHotPathsAllocateLittle(t *testing.T) {
 	}
 	for _, p := range hotPaths() {
 		t.Run(p.name, func(t *testing.T) {
-			got := testing.AllocsPerRun(100, p.start(t))
+			got := testing.AllocsPerRun(100, p.start(t, observed))
 			if got > p.maxAllocations {
 				t.Errorf("a request takes %v allocations, and may take %v", got, p.maxAllocations)
+			}
+			if p.fsync == "true" { // its count varies with who wins a race, the sync or the reply
+				return
+			}
+			if bare := testing.AllocsPerRun(100, p.start(t, unobserved)); got > bare {
+				t.Errorf("a request takes %v allocations with metrics and timelines, and %v without", got, bare)
 			}
 		})
 	}
@@ -67,7 +76,7 @@ func TestHotPathsAllocateLittle(t *testing.T) {
 func BenchmarkHotPaths(b *testing.B) {
 	for _, p := range hotPaths() {
 		b.Run(p.name, func(b *testing.B) {
-			roundTrip := p.start(b)
+			roundTrip := p.start(b, observed)
 			for b.ReportAllocs(); b.Loop(); {
 				roundTrip()
 			}
