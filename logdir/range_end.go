@@ -12,11 +12,13 @@ import (
 func (l *Log) EndOf(r Range, from, limit protocol.Offset) protocol.Offset {
 	end := limit
 	if r.Size < r.Available {
-		var base [8]byte // of the next batch
-		if _, err := r.File.ReadAt(base[:], r.Position+r.Size); err != nil {
+		w := l.dir.windows.Get().(*window)
+		defer l.dir.windows.Put(w)
+		base := w[:8] // of the next batch
+		if _, err := r.File.ReadAt(base, r.Position+r.Size); err != nil {
 			return from
 		}
-		end = protocol.Offset(binary.BigEndian.Uint64(base[:]))
+		end = protocol.Offset(binary.BigEndian.Uint64(base))
 	} else if r.Sealed {
 		v, _ := l.viewAt(from)
 		end = v.next
