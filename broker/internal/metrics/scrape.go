@@ -52,7 +52,6 @@ func (s scrape) traffic() {
 	}{
 		{observe.Produced, "produced", "that producers appended", true},
 		{observe.Consumed, "consumed", "sent to consumers", true},
-		{observe.ReplicatedIn, "replicated_in", "copied from leaders", false},
 		{observe.ReplicatedOut, "replicated_out", "sent to followers", false},
 	} {
 		bytes := s.counter("topic_"+f.name+"_bytes_total", "Bytes of record batches "+f.what+".", "topic")

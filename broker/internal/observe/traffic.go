@@ -9,11 +9,10 @@ import (
 // A Flow is a way that records take through a broker.
 type Flow int
 
-// Produced and Consumed are clients' flows. The others are between replicas.
+// Produced and Consumed are clients' flows. ReplicatedOut goes to followers.
 const (
 	Produced Flow = iota
 	Consumed
-	ReplicatedIn
 	ReplicatedOut
 	flows
 )
