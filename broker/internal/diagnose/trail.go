@@ -1,0 +1,22 @@
+package diagnose
+
+import "net/netip"
+
+// A Trail is what a board remembers of one connection, so that most requests
+// need not reach the board at all. Only the connection's goroutine uses it.
+type Trail struct {
+	// Local is the broker's end of the connection.
+	Local netip.AddrPort
+
+	reach    reach
+	oversize *oversize // nil unless a batch has been refused
+	splits   bool      // the client is known to split a batch that is refused
+}
+
+// End says that the connection has ended. Nothing is raised for it afterwards.
+func (t *Trail) End() {
+	if t.oversize != nil {
+		t.oversize.timer.Stop()
+		t.oversize.settle(true)
+	}
+}
