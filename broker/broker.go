@@ -41,6 +41,8 @@ type Options struct {
 	Network Network
 	// Topics are created, unless they exist, before any client is let in.
 	Topics []Topic
+	// Diagnosed, if set, is told of every occurrence of a diagnosis. It is called concurrently, and must not wait.
+	Diagnosed func(Diagnosis)
 }
 
 // A Broker is a running node, which may also be only a controller.
@@ -97,11 +99,11 @@ func newBroker(cfg *config.Config, options Options) *Broker {
 		options.Logger.Warn(warning)
 	}
 	b := &Broker{config: cfg, options: options, failed: make(chan error, 1)}
-	b.diagnoses = diagnose.NewBoard(options.Logger)
+	b.diagnoses = diagnose.NewBoard(options.Logger, options.Diagnosed)
 	if !cfg.HTTP.Off {
 		b.observer = observe.New(b.image)
 	}
-	b.authorizer = auth.NewAuthorizer(cfg.Security.Authorizer, b.image, options.Logger)
+	b.authorizer = auth.NewAuthorizer(cfg.Security.Authorizer, b.image)
 	b.close = sync.OnceValue(func() (err error) {
 		b.handOver()
 		if b.server != nil { // first, so that no request finds a part closed

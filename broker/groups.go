@@ -27,6 +27,7 @@ func (b *Broker) openGroups() {
 		ShareCallTimeout:              cfg.ShareState.WriteTimeout,
 		Image:                         b.controller.Image,
 		Settings:                      b.groupConfig,
+		Diagnoses:                     b.diagnoses,
 		Logger:                        b.options.Logger,
 	})
 	b.onClose(b.groups.Close)

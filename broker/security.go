@@ -53,7 +53,8 @@ func (b *Broker) connConfig() conn.Config {
 	sockets := max(vfs.MaxOpenFiles()/4*3-128, vfs.MaxOpenFiles()/2)
 	return conn.Config{
 		MaxRequestBytes: cfg.MaxRequestBytes, RequestMemory: limits.RequestMemory, Logger: b.options.Logger,
-		MaxIdle: cfg.ConnectionsMaxIdle, StallTimeout: limits.StallTimeout, FailedLoginDelay: cfg.Security.FailedLoginDelay,
+		Diagnoses: b.diagnoses,
+		MaxIdle:   cfg.ConnectionsMaxIdle, StallTimeout: limits.StallTimeout, FailedLoginDelay: cfg.Security.FailedLoginDelay,
 		Connections: conn.ConnectionLimits{
 			Total: min(limits.Connections, sockets), PerAddress: limits.ConnectionsPerAddress,
 			ByListener: limits.ConnectionsByListener, ByAddress: limits.ConnectionsByAddress, Protected: protected,

@@ -45,7 +45,7 @@ func (b *Broker) servePeers(ctx context.Context) error {
 
 func (b *Broker) serveClients(ctx context.Context) error {
 	if b.isBroker() {
-		handler := api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.transactions, b.shareStore, b.shares, b.authorizer, b.options.Logger)
+		handler := api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.transactions, b.shareStore, b.shares, b.authorizer, b.diagnoses, b.options.Logger)
 		if b.config.Cluster != nil {
 			reserving, cancel := context.WithTimeout(ctx, b.config.Cluster.HeartbeatInterval)
 			_ = b.transactions.ProducerIDs.Reserve(reserving) // the first producer asks again

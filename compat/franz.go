@@ -48,7 +48,9 @@ func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
 	var stderr strings.Builder
 	test.Dir, test.Stderr, test.WaitDelay = dir, &stderr, time.Second
 	clients.KillChildrenToo(test)
+	_, end := target.Audit.Begin(ctx, "franz-go's tests")
 	output, err := test.Output()
+	end(err == nil)
 	ran := refuseSkips(parseGoTest(output))
 	if len(ran) == 0 || err != nil && !slices.ContainsFunc(ran, func(r Result) bool { return r.Status == Failed }) {
 		ran = append(ran, section("go test", Failed, fmt.Sprintf("%v\n%s%s", err, &stderr, output[max(0, len(output)-2000):])))

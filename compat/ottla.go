@@ -9,6 +9,7 @@ import (
 
 	"github.com/ottla/ottla/broker"
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/compat/audit"
 	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/secured"
@@ -20,6 +21,7 @@ type ottlaCluster struct {
 	logger  *slog.Logger
 	stores  map[int32]quorum.Stores
 	brokers []*broker.Broker
+	ledger  audit.Ledger
 }
 
 // StartOttla starts Ottla in this process, set as Kafka is. Its errors go to log.
@@ -39,10 +41,10 @@ func StartOttla(ctx context.Context, brokers int, log io.Writer) (*Target, error
 	if c.brokers, err = broker.StartCluster(ctx, cfg, brokers, c.options); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(cfg.DataDir))
 	}
-	twin := secured.Ottla(log)
+	twin := secured.Ottla(log, c.ledger.Note)
 	stop := func() error { return errors.Join(twin.Close(), broker.HaltAll(c.brokers), os.RemoveAll(cfg.DataDir)) }
 	target := check.Target{Bootstrap: c.brokers[0].Addresses()[0].Advertised, Brokers: brokers, Broker: scenarios.Ottla, Nodes: c, Secured: twin}
-	return &Target{target, sized("Ottla", brokers), stop}, nil
+	return &Target{target, sized("Ottla", brokers), stop, &c.ledger}, nil
 }
 
 func (c *ottlaCluster) options(cfg *config.Config) broker.Options {
@@ -51,7 +53,7 @@ func (c *ottlaCluster) options(cfg *config.Config) broker.Options {
 		stores = quorum.MemoryStores()
 		c.stores[cfg.NodeID] = stores
 	}
-	return broker.Options{Logger: c.logger, OpenStores: func(string, *slog.Logger) (quorum.Stores, io.Closer, error) {
+	return broker.Options{Logger: c.logger, Diagnosed: c.ledger.Note, OpenStores: func(string, *slog.Logger) (quorum.Stores, io.Closer, error) {
 		return stores, io.NopCloser(nil), nil
 	}}
 }

@@ -45,6 +45,7 @@ const (
 	ConsumerGroups = "Clients with group.protocol=consumer"
 	ShareGroups    = "Share consumers"
 	FranzTests     = "franz-go's own tests"
+	Diagnoses      = "Diagnoses"
 )
 
 // A Result is one scenario, one test, or one check of one client.
@@ -101,6 +102,9 @@ func (s *Suite) Run(ctx context.Context, target *Target) (*Report, error) {
 	if err == nil {
 		results = append(results, s.runSections(ctx, target)...)
 	}
+	if faults := target.Audit.Err(); faults != nil {
+		results = append(results, Result{Section: Diagnoses, Name: "only those that checks cause on purpose", Status: Failed, Detail: faults.Error()})
+	}
 	if err = cmp.Or(ctx.Err(), err); err != nil { // nobody prints the report of such a run
 		for _, r := range results {
 			if r.CleanUp != nil {
@@ -147,6 +151,8 @@ func (s *Suite) runScenarios(ctx context.Context, target *Target) []Result {
 
 func runScenario(ctx context.Context, target *Target, sc scenarios.Scenario) Result {
 	r, began := Result{Section: Scenarios, Name: sc.Name, Status: Passed}, time.Now()
+	ctx, end := target.Audit.Begin(ctx, sc.Name)
+	defer func() { end(r.Status == Passed) }()
 	if sc.ClusterWide && target.Broker == scenarios.Unknown {
 		r.Status, r.Detail = Skipped, "it changes more than its own topics and groups"
 	} else if sc, address, err := sc.On(ctx, target.Bootstrap, target.Secured); err != nil {
@@ -174,7 +180,9 @@ func (s *Suite) runSections(ctx context.Context, target *Target) (results []Resu
 
 func runCheck(ctx context.Context, target *Target, section string, c check.Check) Result {
 	began := time.Now()
+	ctx, end := target.Audit.Begin(ctx, c.Name)
 	err := c.Run(ctx, target.Target)
+	end(err == nil)
 	r := Result{Section: section, Name: c.Name, Status: Passed, Elapsed: time.Since(began)}
 	if err == nil {
 		return r
@@ -194,7 +202,7 @@ func runCheck(ctx context.Context, target *Target, section string, c check.Check
 // runClients keeps the loss of a broker for the end, as it would disturb the other checks.
 func (s *Suite) runClients(ctx context.Context, target *Target) (results []Result, err error) {
 	options := clients.Options{
-		Dir: filepath.Join(s.Checkout, "compat", "clients"), Bootstrap: target.Bootstrap, Broker: target.Broker, Secured: target.Secured,
+		Dir: filepath.Join(s.Checkout, "compat", "clients"), Bootstrap: target.Bootstrap, Broker: target.Broker, Secured: target.Secured, Audit: target.Audit,
 	}
 	rows := runEach(s.Clients, clientsAtOnce, func(c clients.Client) [][]clients.Result {
 		defer s.Progress(c.Name)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ottla/ottla/compat/audit"
 	"github.com/ottla/ottla/compat/check"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/secured"
@@ -22,6 +23,8 @@ type Target struct {
 	Name string
 	// Close stops a cluster that the suite started, and removes its data.
 	Close func() error
+	// Audit is nil unless the cluster is the suite's own Ottla.
+	Audit *audit.Ledger
 }
 
 // External returns a target that somebody else runs, at addresses that commas separate.
@@ -57,7 +60,7 @@ func StartKafka(ctx context.Context, brokers int) (*Target, error) {
 	}
 	target := check.Target{Bootstrap: cluster.Addresses()[0], Brokers: brokers, Broker: scenarios.Kafka, Nodes: cluster, Secured: secured.Kafka()}
 	stop := func() error { return errors.Join(cluster.Close(), target.Secured.Close()) }
-	return &Target{target, sized("Apache Kafka "+reference.Version, brokers), stop}, nil
+	return &Target{target, sized("Apache Kafka "+reference.Version, brokers), stop, nil}, nil
 }
 
 func sized(name string, brokers int) string {

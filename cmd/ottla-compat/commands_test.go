@@ -17,13 +17,15 @@ func TestCommandsPrintWhatKafkasToolsDo(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() {
-		if err := ottla.Close(); err != nil {
+		if err := errors.Join(ottla.Audit.Err(), ottla.Close()); err != nil {
 			t.Error(err)
 		}
 	}()
 	for _, c := range tools.CommandChecks(kafkacli.Run) {
 		t.Run(c.Name, func(t *testing.T) {
-			if err := c.Run(t.Context(), ottla.Target); errors.Is(err, check.ErrSkipped) {
+			ctx, end := ottla.Audit.Begin(t.Context(), c.Name)
+			err := c.Run(ctx, ottla.Target)
+			if end(err == nil); errors.Is(err, check.ErrSkipped) {
 				t.Skip(err)
 			} else if err != nil {
 				t.Error(err)

@@ -72,7 +72,7 @@ func recordScenarios(cmd *cobra.Command, pattern, bootstrap, dir string) error {
 	}
 	var kafka, ottla compat.Target // only their twins are needed
 	kafka.Broker, kafka.Secured = scenarios.Kafka, secured.Kafka()
-	ottla.Broker, ottla.Secured = scenarios.Ottla, secured.Ottla(cmd.ErrOrStderr())
+	ottla.Broker, ottla.Secured = scenarios.Ottla, secured.Ottla(cmd.ErrOrStderr(), nil)
 	return errors.Join(record(&kafka, &ottla), kafka.Secured.Close(), ottla.Secured.Close())
 }
 

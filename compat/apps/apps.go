@@ -88,7 +88,11 @@ func (a app) run(ctx context.Context, target check.Target) (err error) {
 }
 
 // end kills the programs and removes their files. To an error, it adds what they said.
+// No application misbehaves on purpose, so an Ottla among them must have diagnosed nothing.
 func (t *trial) end(err error) error {
+	for _, p := range t.programs {
+		err = errors.Join(err, p.diagnoses())
+	}
 	failed := err != nil && !errors.Is(err, reference.ErrNoToolchain)
 	for _, p := range slices.Backward(t.programs) {
 		if p.kill(); failed {

@@ -97,3 +97,14 @@ func (p *program) lastWords() string {
 	}
 	return fmt.Sprintf("%s said:\n%s", p.name, words[max(0, len(words)-lastWordsBytes):])
 }
+
+// diagnoses returns those in the output of a program that is an Ottla.
+func (p *program) diagnoses() error {
+	log, err := os.ReadFile(p.log)
+	for line := range strings.Lines(string(log)) {
+		if strings.Contains(line, " diagnosis=") {
+			err = errors.Join(err, fmt.Errorf("%s raised a diagnosis: %s", p.name, strings.TrimSpace(line)))
+		}
+	}
+	return err
+}

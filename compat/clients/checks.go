@@ -29,6 +29,8 @@ type check struct {
 	transactional bool
 	// secured marks one that runs on the secured broker.
 	secured bool
+	// diagnosed marks one that only Ottla can pass.
+	diagnosed bool
 	// protocol is set for a check that only the clients with that protocol get.
 	protocol Protocol
 }
@@ -57,6 +59,7 @@ func checks() []check {
 		loginCheck("oauth", config.OAuthBearer),
 		securedCheck("wrong-secret", checkWrongSecret),
 		securedCheck("reauth", checkRenewal),
+		{name: "wrong-listener", run: checkWrongListener, diagnosed: true},
 		{name: "consumer-resume", run: checkResume, protocol: Consumer},
 		{name: "consumer-send-offsets", run: checkSendOffsets, protocol: Consumer, transactional: true},
 		{name: "consumer-rebalance", run: checkRebalance, protocol: Consumer},
@@ -76,7 +79,7 @@ func checks() []check {
 // QuickChecks leaves out all logins but one, and all but one check of each newer protocol.
 func QuickChecks() (names []string) {
 	for _, c := range checks() {
-		if !c.secured && c.protocol == "" || slices.Contains([]string{"scram-512", "consumer-resume", "share-release"}, c.name) {
+		if !c.secured && !c.diagnosed && c.protocol == "" || slices.Contains([]string{"scram-512", "consumer-resume", "share-release"}, c.name) {
 			names = append(names, c.name)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ottla/ottla/compat/audit"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/session"
@@ -30,6 +31,7 @@ const checkTimeout = 2 * time.Minute
 var (
 	errLeavesTrace = errors.New("the broker would keep its transactional id")
 	errNotSecured  = errors.New("it needs the suite's own secured broker")
+	errNoDiagnoses = errors.New("it is a check of Ottla's diagnoses")
 )
 
 // A Status is the outcome of a check.
@@ -98,6 +100,8 @@ type Options struct {
 	Broker scenarios.Broker
 	// Secured is nil for somebody's own broker.
 	Secured *secured.Twin
+	// Audit is nil unless the broker is the suite's own Ottla.
+	Audit *audit.Ledger
 }
 
 // Run installs the client unless the cache has it, and returns one result for
@@ -125,6 +129,8 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 				err = errLeavesTrace
 			} else if check.secured && err == nil && opts.Secured == nil {
 				err = errNotSecured
+			} else if check.diagnosed && err == nil && opts.Audit == nil {
+				err = errNoDiagnoses
 			}
 			if err == nil && !slices.Contains(c.lacks, check.name) {
 				err = runTrial(ctx, check, &trial{client: c, opts: opts, programs: programs}, timeout)
@@ -149,7 +155,7 @@ func (c Client) judge(check string, err error, broker scenarios.Broker) Result {
 	switch {
 	case slices.Contains(c.lacks, check):
 		result.Status, result.Detail = Absent, fmt.Sprintf("%s %s does not have it", c.Name, c.Version)
-	case errors.Is(err, errLeavesTrace), errors.Is(err, errNotSecured):
+	case errors.Is(err, errLeavesTrace), errors.Is(err, errNotSecured), errors.Is(err, errNoDiagnoses):
 		result.Status, result.Detail = Absent, err.Error()
 	case errors.Is(err, errNoToolchain):
 		result.Status, result.Detail = NotRun, err.Error()

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/compat/audit"
 	"github.com/ottla/ottla/compat/session"
 	"github.com/ottla/ottla/compat/upkeep"
 )
@@ -32,6 +33,7 @@ func connect(ctx context.Context, bootstrap string) (*cluster, error) {
 		return nil, err
 	}
 	prefix := session.NewPrefix()
+	audit.Own(ctx, prefix)
 	c := &cluster{kafka: kafka, admin: kadm.NewClient(kafka), prefix: prefix, topic: prefix + "topic", group: prefix + "group"}
 	metadata, err := c.admin.BrokerMetadata(ctx)
 	if err != nil {

@@ -26,7 +26,7 @@ func scripted(t *testing.T, script string) (Client, Options) {
 	if err := os.WriteFile(filepath.Join(opts.Dir, "client.sh"), []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	opts.Secured = secured.Ottla(t.Output())
+	opts.Secured = secured.Ottla(t.Output(), nil)
 	t.Cleanup(func() {
 		if err := opts.Secured.Close(); err != nil {
 			t.Error(err)

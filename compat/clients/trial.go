@@ -37,6 +37,8 @@ type lease struct {
 
 // runTrial leaves no process busy and no topic or group behind, however it ends.
 func runTrial(ctx context.Context, c check, t *trial, timeout time.Duration) (err error) {
+	ctx, end := t.opts.Audit.Begin(ctx, c.name)
+	defer func() { end(err == nil) }()
 	if c.needsPartner {
 		if t.partners, err = newPool(ctx, t.client.partner().program, t.opts.Dir); err != nil {
 			return err

@@ -14,7 +14,7 @@ import (
 
 func startTwin(t *testing.T) *secured.Twin {
 	t.Helper()
-	twin := secured.Ottla(t.Output())
+	twin := secured.Ottla(t.Output(), nil)
 	t.Cleanup(func() {
 		if err := twin.Close(); err != nil {
 			t.Error(err)

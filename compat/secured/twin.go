@@ -35,9 +35,9 @@ type Twin struct {
 // Kafka returns a twin that is Apache Kafka.
 func Kafka() *Twin { return &Twin{launch: launchKafka} }
 
-// Ottla returns a twin in this process. Its errors go to log.
-func Ottla(log io.Writer) *Twin {
-	return &Twin{launch: func(ctx context.Context, b *Broker) error { return launchOttla(ctx, b, log) }}
+// Ottla returns a twin in this process. Its errors go to log, and its diagnoses to diagnosed, if that is set.
+func Ottla(log io.Writer, diagnosed func(broker.Diagnosis)) *Twin {
+	return &Twin{launch: func(ctx context.Context, b *Broker) error { return launchOttla(ctx, b, log, diagnosed) }}
 }
 
 // Broker returns the same on every call.
@@ -96,7 +96,7 @@ func launchKafka(ctx context.Context, b *Broker) error {
 	return err
 }
 
-func launchOttla(ctx context.Context, b *Broker, log io.Writer) error {
+func launchOttla(ctx context.Context, b *Broker, log io.Writer, diagnosed func(broker.Diagnosis)) error {
 	var listeners []string
 	for _, l := range Listeners() {
 		listeners = append(listeners, string(l)+"://127.0.0.1:0")
@@ -111,7 +111,8 @@ func launchOttla(ctx context.Context, b *Broker, log io.Writer) error {
 	}
 	cfg.DataDir = b.file("data")
 	started, err := broker.Start(context.WithoutCancel(ctx), cfg, broker.Options{
-		Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError})),
+		Logger:    slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError})),
+		Diagnosed: diagnosed,
 		OpenStores: func(string, *slog.Logger) (quorum.Stores, io.Closer, error) {
 			return quorum.MemoryStores(), io.NopCloser(nil), nil
 		},

@@ -22,6 +22,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/compat/audit"
 	"github.com/ottla/ottla/testing/wire"
 )
 
@@ -70,6 +71,7 @@ func Run(ctx context.Context, bootstrap string, script func(*Session)) (transcri
 		offeredIDs: map[string][]string{}, listeners: map[string]string{},
 		consumerGroups: map[string]bool{}, shareGroups: map[string]bool{}, groupConfigs: map[string][]string{},
 	}
+	audit.Own(ctx, s.prefix)
 	defer s.hangUp()
 	if err := try(func() { s.discover(bootstrap) }); err != nil {
 		return nil, err

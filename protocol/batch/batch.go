@@ -93,6 +93,9 @@ func (b Batch) IsTransactional() bool { return b.int16At(atAttributes)&attribute
 // IsControl reports whether the batch holds a transaction marker.
 func (b Batch) IsControl() bool { return b.int16At(atAttributes)&attributeControl != 0 }
 
+// BaseTimestamp is what the records' timestamps are relative to, as a rule the first one's.
+func (b Batch) BaseTimestamp() int64 { return b.int64At(atBaseTimestamp) }
+
 // MaxTimestamp is the latest time of any record.
 func (b Batch) MaxTimestamp() int64 { return b.int64At(atMaxTimestamp) }
 

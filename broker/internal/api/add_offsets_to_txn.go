@@ -21,7 +21,7 @@ func (h *Handler) addOffsetsToTxn(ctx context.Context, from conn.Client, req *km
 		return resp
 	}
 	// A partition that the coordinator does not know of would be taken for deleted, and get no marker.
-	h.autoCreate(ctx, []string{protocol.ConsumerOffsetsTopic})
+	h.autoCreate(ctx, from, []string{protocol.ConsumerOffsetsTopic})
 	var err error = kerr.CoordinatorNotAvailable
 	if topic := h.image().Topic(protocol.ConsumerOffsetsTopic); topic != nil {
 		producer := txn.Producer{TransactionalID: req.TransactionalID, ID: req.ProducerID, Epoch: req.ProducerEpoch}

@@ -6,13 +6,21 @@ import (
 
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/protocol"
 )
 
-// check returns Kafka's error if the client may not do that.
+// check returns Kafka's error if the client may not do that, and has it diagnosed
+// if the request came by a connection.
 func (h *Handler) check(from conn.Client, operation kmsg.ACLOperation, on auth.Resource) error {
-	return h.authorizer.Check(from.Identity, operation, on)
+	err := h.authorizer.Check(from.Identity, operation, on)
+	if err != nil && from.Trail != nil {
+		h.diagnoses.Refused(from.Diagnosed(), diagnose.Refusal{
+			Principal: from.Principal, Operation: operation, Type: on.Type, Name: on.Name, Denied: h.authorizer.Denies(from.Identity, operation, on),
+		})
+	}
+	return err
 }
 
 // allows is check for a listing, or where another right would do too.

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/controller"
 	"github.com/ottla/ottla/protocol"
 )
@@ -18,7 +19,7 @@ const autoCreateTimeoutMillis = 2000
 
 // autoCreate makes those of the topics that are missing, and returns once they
 // can be used, which saves the client the retry that Kafka costs it.
-func (h *Handler) autoCreate(ctx context.Context, names []string) {
+func (h *Handler) autoCreate(ctx context.Context, from conn.Client, names []string) {
 	req, image := kmsg.NewPtrCreateTopicsRequest(), h.image()
 	for _, name := range names {
 		switch {
@@ -40,7 +41,7 @@ func (h *Handler) autoCreate(ctx context.Context, names []string) {
 	}
 	req.Version, req.TimeoutMillis = req.MaxVersion(), autoCreateTimeoutMillis
 	for _, result := range h.controller.CreateTopics(ctx, req).Topics {
-		if result.ErrorCode != 0 && result.ErrorCode != kerr.TopicAlreadyExists.Code && result.ErrorMessage != nil {
+		if result.ErrorCode != 0 && result.ErrorCode != kerr.TopicAlreadyExists.Code && result.ErrorMessage != nil && !h.diagnoseReplicas(from, req, &result, true) {
 			h.creationFailures.Do(func() { // the client is only told to try again
 				h.logger.Warn("cannot create a topic on its first use", "topic", result.Topic, "cause", *result.ErrorMessage)
 			})

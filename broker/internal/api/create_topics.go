@@ -33,6 +33,9 @@ func (h *Handler) createTopics(ctx context.Context, from conn.Client, req *kmsg.
 			refused = append(refused, controller.CreateTopicResult(t.Topic, err))
 		})
 	resp := h.controller.CreateTopics(ctx, req)
+	for i := range resp.Topics {
+		h.diagnoseReplicas(from, req, &resp.Topics[i], false)
+	}
 	resp.Topics = append(resp.Topics, refused...)
 	h.awaitImage(ctx)
 	h.hideCollisions(from, resp.Topics)

@@ -100,6 +100,9 @@ func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRe
 	session, parts, err := h.sessions.begin(req)
 	if err == nil {
 		h.gather(ctx, from, req, parts)
+		if req.IsolationLevel == readCommitted && !isFollower(req) {
+			h.noteStalls(ctx, parts)
+		}
 		if pause := h.throttleFetch(limit, parts); pause > 0 {
 			if release(parts); session != nil {
 				resp.SessionID = req.SessionID

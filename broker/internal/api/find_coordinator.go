@@ -35,11 +35,12 @@ func (h *Handler) findCoordinator(ctx context.Context, from conn.Client, req *km
 			return nobody, err
 		}
 		if create {
-			h.autoCreate(ctx, []string{topic})
+			h.autoCreate(ctx, from, []string{topic})
 			create = false
 		}
 		image := h.image()
 		if n, ok := liveNode(image, leaderFor(image, topic, key), from.Listener); ok {
+			h.noteCoordinator(from, n)
 			return n, nil
 		}
 		return nobody, kerr.CoordinatorNotAvailable

@@ -15,6 +15,7 @@ import (
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/broker/internal/group"
 	"github.com/ottla/ottla/broker/internal/quota"
 	"github.com/ottla/ottla/broker/internal/replica"
@@ -32,6 +33,7 @@ type Handler struct {
 	replicas   *replica.Set
 	groups     *group.Coordinator
 	authorizer *auth.Authorizer
+	diagnoses  *diagnose.Board
 	meters     *quota.Meters
 	logger     *slog.Logger
 
@@ -57,11 +59,11 @@ type Transactions struct {
 
 // NewHandler returns the handler of a registered broker.
 func NewHandler(cfg *config.Config, ctrl *controller.Controller, replicas *replica.Set, groups *group.Coordinator,
-	transactions Transactions, shareStore *sharestate.Store, shares *share.Set, authorizer *auth.Authorizer, logger *slog.Logger,
+	transactions Transactions, shareStore *sharestate.Store, shares *share.Set, authorizer *auth.Authorizer, diagnoses *diagnose.Board, logger *slog.Logger,
 ) *Handler {
 	return &Handler{
 		config: cfg, controller: ctrl, replicas: replicas, groups: groups, shareStore: shareStore, shares: shares, logger: logger,
-		authorizer: authorizer, meters: quota.NewMeters(cfg.Limits.QuotaWindows, cfg.Limits.QuotaWindow),
+		authorizer: authorizer, diagnoses: diagnoses, meters: quota.NewMeters(cfg.Limits.QuotaWindows, cfg.Limits.QuotaWindow),
 		transactions: transactions.Coordinator, markers: transactions.Markers,
 		coordinators: transactions.Coordinators, producerIDs: transactions.ProducerIDs,
 		sessions:         fetchSessions{slots: cfg.FetchSessionSlots, byID: map[int32]*fetchSession{}},
@@ -79,6 +81,9 @@ func (h *Handler) awaitImage(ctx context.Context) {
 
 // Handle is a conn.Handler.
 func (h *Handler) Handle(ctx context.Context, from conn.Client, request kmsg.Request) conn.Reply {
+	if !from.Trail.Working() {
+		h.noteArrival(from, request)
+	}
 	if h.controller.Image().QuotaCount() > 0 && from.Principal != "" {
 		return h.serveWithinQuotas(ctx, from, request)
 	}

@@ -22,7 +22,7 @@ import (
 //	v4  a new member is sent back with its id (MEMBER_ID_REQUIRED)
 //	v5  static members
 //	v7  the protocol type; an absent protocol name is null, not ""
-//	v8  a reason, meant for logs
+//	v8  a reason, which the group's history keeps
 //	v9  SkipAssignment
 func (h *Handler) joinGroup(ctx context.Context, from conn.Client, req *kmsg.JoinGroupRequest) *kmsg.JoinGroupResponse {
 	join := group.JoinRequest{
@@ -35,6 +35,9 @@ func (h *Handler) joinGroup(ctx context.Context, from conn.Client, req *kmsg.Joi
 		ProtocolType:        req.ProtocolType,
 		RetriesWithMemberID: req.Version >= 4,
 		CanSkipAssignment:   req.Version >= 9,
+	}
+	if req.Reason != nil {
+		join.Reason = *req.Reason
 	}
 	if req.Version == 0 {
 		join.RebalanceTimeout = join.SessionTimeout

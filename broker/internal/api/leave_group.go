@@ -14,7 +14,7 @@ import (
 // leaveGroup serves LeaveGroup v0-5.
 //
 //	v3  a list of members, each with its own error; until then one, whose error is the response's
-//	v5  a reason, meant for logs
+//	v5  a reason, which the group's history keeps
 func (h *Handler) leaveGroup(ctx context.Context, from conn.Client, req *kmsg.LeaveGroupRequest) *kmsg.LeaveGroupResponse {
 	resp := kmsg.NewPtrLeaveGroupResponse()
 	if resp.ErrorCode = protocol.Code(h.check(from, auth.Read, auth.Group(req.Group))); resp.ErrorCode != 0 {
@@ -24,10 +24,14 @@ func (h *Handler) leaveGroup(ctx context.Context, from conn.Client, req *kmsg.Le
 	if req.Version < 3 {
 		leaving = append(leaving, group.Identity{MemberID: req.MemberID})
 	}
-	for _, m := range req.Members {
+	reasons := make([]string, len(req.Members))
+	for i, m := range req.Members {
+		if m.Reason != nil {
+			reasons[i] = *m.Reason
+		}
 		leaving = append(leaving, group.Identity{MemberID: m.MemberID, InstanceID: m.InstanceID})
 	}
-	errs, err := h.groups.Leave(ctx, req.Group, leaving)
+	errs, err := h.groups.Leave(ctx, req.Group, leaving, reasons...)
 
 	switch {
 	case err != nil:

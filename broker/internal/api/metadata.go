@@ -42,7 +42,7 @@ func (h *Handler) metadata(ctx context.Context, from conn.Client, req *kmsg.Meta
 		refused = append(refused, t)
 	})
 	if creates { // checked again, as a topic that was there may have gone
-		h.autoCreate(ctx, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		h.autoCreate(ctx, from, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 			return !h.allows(from, auth.Create, auth.Cluster()) && !h.allows(from, auth.Create, auth.Topic(name))
 		}))
 	}
@@ -82,6 +82,7 @@ func (h *Handler) metadata(ctx context.Context, from conn.Client, req *kmsg.Meta
 		}
 	}
 	resp.Topics = append(resp.Topics, refused...)
+	h.noteMetadata(from, req, resp)
 	return resp
 }
 

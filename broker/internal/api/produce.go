@@ -13,6 +13,7 @@ import (
 
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
+	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/broker/internal/replica"
 	"github.com/ottla/ottla/broker/internal/txn"
@@ -184,7 +185,13 @@ func (p *production) append(topic *metadata.Topic, records []byte, result *kmsg.
 	if err != nil {
 		return err
 	}
+	p.from.Trail.Produced(topic.Name, result.Partition, b)
 	appended, err := leader.Produce(b, guard, p.req.Acks == acksAll)
+	if err != nil && diagnose.IsOversize(err) {
+		p.diagnoses.TooLarge(p.from.Trail, p.from.Diagnosed(), diagnose.Rejection{
+			Topic: topic.Name, Partition: result.Partition, Batch: b, MaxBytes: leader.Settings().MaxMessageBytes, Cause: err,
+		})
+	}
 	if err == nil || reportsLogStart(err) {
 		result.LogStartOffset = int64(leader.Start)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/sharestate"
 	"github.com/ottla/ottla/protocol"
 )
@@ -47,7 +48,7 @@ func refuseShareGroupState(req kmsg.Request, err error) kmsg.Response {
 
 // CreateShareStateTopic tries to create __share_group_state, unless it exists.
 func (h *Handler) CreateShareStateTopic(ctx context.Context) {
-	h.autoCreate(ctx, []string{protocol.ShareGroupStateTopic})
+	h.autoCreate(ctx, conn.Client{}, []string{protocol.ShareGroupStateTopic})
 }
 
 func (h *Handler) shareStateTopic() kmsg.CreateTopicsRequestTopic {

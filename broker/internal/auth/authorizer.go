@@ -2,14 +2,12 @@ package auth
 
 import (
 	"fmt"
-	"log/slog"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"golang.org/x/time/rate"
 
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/controller/metadata"
@@ -77,20 +75,18 @@ type action struct {
 // An Authorizer decides as Kafka's StandardAuthorizer does. A nil one allows everything.
 type Authorizer struct {
 	config.Authorizer
-	image    func() *metadata.Image
-	logger   *slog.Logger
-	refusals *rate.Limiter
+	image func() *metadata.Image
 }
 
 // NewAuthorizer returns nil for nil settings.
-func NewAuthorizer(settings *config.Authorizer, image func() *metadata.Image, logger *slog.Logger) *Authorizer {
+func NewAuthorizer(settings *config.Authorizer, image func() *metadata.Image) *Authorizer {
 	if settings == nil {
 		return nil
 	}
-	return &Authorizer{*settings, image, logger, rate.NewLimiter(1, 20)}
+	return &Authorizer{*settings, image}
 }
 
-// Allows decides without a word, for a request that has other ways to go on.
+// Allows decides, and remembers the decision for the connection.
 func (a *Authorizer) Allows(who *Identity, operation kmsg.ACLOperation, on Resource) bool {
 	if a == nil {
 		return true
@@ -112,20 +108,31 @@ func (a *Authorizer) Allows(who *Identity, operation kmsg.ACLOperation, on Resou
 	return allowed
 }
 
-// Check returns Kafka's error for a refusal, and logs it. The error does not name
+// Check returns Kafka's error for a refusal. The error does not name
 // the resource, which the client may know only by its id.
 func (a *Authorizer) Check(who *Identity, operation kmsg.ACLOperation, on Resource) error {
 	if a.Allows(who, operation, on) {
 		return nil
-	}
-	if a.refusals.Allow() {
-		a.logger.Warn("no ACL allows a request", "principal", who.Principal, "host", who.Address, "operation", operation, "type", on.Type, "name", on.Name)
 	}
 	code := map[kmsg.ACLResourceType]*kerr.Error{
 		kmsg.ACLResourceTypeTopic: kerr.TopicAuthorizationFailed, kmsg.ACLResourceTypeGroup: kerr.GroupAuthorizationFailed,
 		kmsg.ACLResourceTypeCluster: kerr.ClusterAuthorizationFailed, kmsg.ACLResourceTypeTransactionalId: kerr.TransactionalIDAuthorizationFailed,
 	}[on.Type]
 	return protocol.Errorf(code, "Authorization failed: %.100q needs %s on the %s", who.Principal, operation, on.Type)
+}
+
+// Denies reports whether a refusal is an ACL's doing, and not for the lack of one.
+func (a *Authorizer) Denies(who *Identity, operation kmsg.ACLOperation, on Resource) bool {
+	for _, resource := range a.image().ACLs.Covering(on.Type, on.Name) {
+		for _, principal := range [...]string{who.Principal, anyUser} {
+			for acl := range resource.Of(principal) {
+				if acl.Principal == principal && isDenial(acl) && bearsOn(acl, who, operation) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // CheckNode says why a client may not send Raft's messages. A node that has not

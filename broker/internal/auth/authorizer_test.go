@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"log/slog"
 	"net/netip"
 	"testing"
 
@@ -22,7 +21,7 @@ func openByDefault(t *testing.T, superUsers []string, acls ...metadata.ACL) *Aut
 		t.Fatal(err)
 	}
 	settings := &config.Authorizer{SuperUsers: superUsers, AllowEveryone: true}
-	return NewAuthorizer(settings, func() *metadata.Image { return image }, slog.New(slog.DiscardHandler))
+	return NewAuthorizer(settings, func() *metadata.Image { return image })
 }
 
 func alicesACL(on Resource, pattern kmsg.ACLResourcePatternType) metadata.ACL {

@@ -65,7 +65,7 @@ func (s *Session) Screen(key kmsg.Key) (own bool, err error) {
 	case s.exchange != nil:
 		return false, fmt.Errorf("%s came in the middle of a login", key.Name())
 	case s.principal == "" && (key != kmsg.ApiVersions || s.hasVersions):
-		return false, fmt.Errorf("%s came before a login; give the client security.protocol, a sasl.mechanism of %v, and a user", key.Name(), s.listener.names)
+		return false, fmt.Errorf("%s came before a login", key.Name())
 	case s.expires.IsZero():
 		return false, nil
 	case key == kmsg.SASLHandshake && time.Since(s.lastReauth) >= minReauthInterval:

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/broker/internal/observe"
 )
 
@@ -16,6 +17,8 @@ type Client struct {
 	Connection context.Context
 	// Observed is nil where nothing is kept of the connection.
 	Observed *observe.Connection
+	// Trail is nil for a request that came by no connection.
+	Trail *diagnose.Trail
 	// RequestBytes is the size of the request's frame.
 	RequestBytes int
 	// Reserve waits for memory that the request needs beyond its own size. After an

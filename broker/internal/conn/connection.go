@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/protocol"
 )
@@ -53,6 +54,8 @@ type connection struct {
 	hurried bool
 	// lingers means that the last reply failed a login.
 	lingers bool
+	// diagnosed means that a diagnosis says why the connection ends.
+	diagnosed bool
 	// polling is the context of fetches, until endPoll has cut one short.
 	polling context.Context
 	endPoll *context.CancelFunc
@@ -72,7 +75,7 @@ func newConnection(s *Server, listener *auth.Listener, socket net.Conn) *connect
 		c.budget = s.handshakes
 	}
 	c.ctx, c.evict = context.WithCancelCause(s.reading)
-	c.client.Connection = c.ctx
+	c.client.Connection, c.client.Trail = c.ctx, newTrail(socket)
 	c.queue.changed.L = &c.queue.mu
 	return c
 }
@@ -91,6 +94,7 @@ func (c *connection) serve() {
 		}
 	}
 	c.queue.drain()
+	c.client.Trail.End()
 	if errors.Is(err, errIsPeer) && keepReading() && c.server.config.Peer(c.ctx, c.client, c.socket, c.reader) {
 		c.noteIdentity(nodeID)
 		c.client.Observed.Close("it went on as a link between nodes, which is not followed here", false)
@@ -116,6 +120,9 @@ func (c *connection) hangUp() { _ = c.raw.Close() }
 
 // report logs why the connection ends, unless that is the client's affair.
 func (c *connection) report(err error) {
+	if c.diagnosed || diagnose.IsOversize(err) {
+		return
+	}
 	if errors.Is(context.Cause(c.ctx), errEvicted) && !errors.Is(err, errSlowHandshake) {
 		err = errEvicted
 	}

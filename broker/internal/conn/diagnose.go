@@ -16,6 +16,9 @@ import (
 
 // Diagnosed is the client as a diagnosis names it.
 func (c *Client) Diagnosed() diagnose.Client {
+	if c.Identity == nil {
+		return diagnose.Client{}
+	}
 	return diagnose.Client{ID: c.ID, Host: c.Address.String(), Listener: c.Listener}
 }
 

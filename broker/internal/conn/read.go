@@ -38,6 +38,7 @@ func (c *connection) admitFrame() (api protocol.API, size int, err error) {
 		return api, 0, err
 	}
 	if size, err = protocol.FrameSize(prefix, c.server.config.MaxRequestBytes); err != nil {
+		c.diagnoseFrame()
 		return api, 0, err
 	}
 	if prefix, err = c.peek(protocol.PrefixSize); err != nil {

@@ -95,6 +95,7 @@ func (c *connection) shakeHands() (tlsSocket, error) {
 	case err == nil:
 		return socket, nil
 	case notTLS:
+		c.diagnoseHandshake(err)
 		return socket, errors.New("the client does not speak TLS; give it security.protocol=SSL or SASL_SSL")
 	case errors.Is(context.Cause(c.ctx), errEvicted):
 		return socket, errSlowHandshake
@@ -119,6 +120,9 @@ func (c *connection) screen(key kmsg.Key, size int) (own bool, err error) {
 		return false, nil
 	}
 	if own, err = c.session.Screen(key); err != nil {
+		if c.client.Principal == "" {
+			c.diagnoseLogin(err)
+		}
 		return false, err
 	}
 	if key == kmsg.SASLAuthenticate {
@@ -168,6 +172,7 @@ func (c *connection) serveBareMessage() error {
 // afterLoginStep delays a failure, which slows the guessing of passwords.
 func (c *connection) afterLoginStep(failure error) {
 	if failure != nil {
+		c.diagnoseLogin(failure)
 		c.pause(c.server.config.FailedLoginDelay)
 	} else if principal := c.session.Principal(); principal != "" {
 		c.welcome(principal)

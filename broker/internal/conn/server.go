@@ -23,6 +23,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/logdir"
 )
@@ -67,6 +68,7 @@ type Config struct {
 	// Observer, if set, is told of each connection and request. NodeListeners are those that other nodes use.
 	Observer      *observe.Observer
 	NodeListeners []string
+	Diagnoses     *diagnose.Board
 	// Peer, if set, is offered each connection that sends protocol.PeerKey, logged in
 	// or not, and reports whether it has taken the socket over.
 	Peer func(ctx context.Context, from Client, socket net.Conn, frame io.Reader) bool

@@ -207,14 +207,16 @@ func Clip(text string) string {
 // quote is how a client's words go into a text.
 func quote(name string) string { return strconv.Quote(Clip(name)) }
 
-// A Client is the other end of a connection.
+// A Client is the other end of a connection. Its zero value is the broker itself.
 type Client struct{ ID, Host, Listener string }
 
 func (c Client) subject() Subject { return Subject{ClientID: c.ID, Host: c.Host} }
 
 // named starts a sentence.
 func (c Client) named() string {
-	if c.ID == "" {
+	if c.Host == "" {
+		return "The broker"
+	} else if c.ID == "" {
 		return "A client at " + c.Host
 	}
 	return fmt.Sprintf("Client %s at %s", quote(c.ID), c.Host)

@@ -30,8 +30,9 @@ const (
 // This file keeps its indexes in step; the protocol is in the files named after
 // the requests, and in rebalance.go.
 type classicGroup struct {
-	config *Config
-	id     string
+	config  *Config
+	id      string
+	history history
 
 	state        State
 	stateSinceMs int64 // protocol.NoTimestamp if an old record does not say
@@ -136,10 +137,11 @@ func (g *classicGroup) remove(step *coordinator.Step, m *member) {
 	}
 }
 
-func (g *classicGroup) removeIf(step *coordinator.Step, gone func(*member) bool) {
+func (g *classicGroup) removeIf(step *coordinator.Step, cause string, gone func(*member) bool) {
 	for _, m := range slices.Clone(g.members) {
 		if gone(m) {
 			g.remove(step, m)
+			g.explain(step, cause, m, "")
 		}
 	}
 }

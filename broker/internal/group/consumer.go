@@ -160,15 +160,17 @@ func (m *consumerMember) stopTimers(step *coordinator.Step) {
 }
 
 // fence removes members, whose partitions are then free. If only classic members are left, so is the group.
-func (g *consumerGroup) fence(step *coordinator.Step, reason string, members ...*consumerMember) {
+// Those that leave may have said why.
+func (g *consumerGroup) fence(step *coordinator.Step, reason string, said map[*consumerMember]string, members ...*consumerMember) {
 	for _, m := range members {
 		g.detach(step, m)
+		g.explain(step, reason, m.id, m.profile.subscriber, said[m], len(g.members))
 		g.dropUnusedRegex(m.profile.regex)
 	}
 	if g.downgrade(step, true) {
 		return
 	}
-	if g.advance(reason); len(g.members) == 0 {
+	if g.advance(step, reason); len(g.members) == 0 {
 		g.markAssigned(0)
 	}
 	g.flush(step)
@@ -177,7 +179,7 @@ func (g *consumerGroup) fence(step *coordinator.Step, reason string, members ...
 func (g *consumerGroup) expectWithin(step *coordinator.Step, timer *coordinator.Timer, m *consumerMember, timeout time.Duration, reason string) {
 	step.Schedule(timer, timeout, func(step *coordinator.Step) {
 		g.shard.config.Logger.Info("group member timed out", "group", g.id, "member", m.id, "reason", reason)
-		g.fence(step, reason, m)
+		g.fence(step, reason, nil, m)
 	})
 }
 
@@ -186,7 +188,7 @@ func (g *consumerGroup) renewSession(step *coordinator.Step, m *consumerMember) 
 	if m.profile.classic != nil {
 		timeout = m.profile.classic.sessionTimeout
 	}
-	g.expectWithin(step, &m.session, m, timeout, "a member's session expired")
+	g.expectWithin(step, &m.session, m, timeout, sessionExpired)
 }
 
 // identify returns the member that a request comes from.

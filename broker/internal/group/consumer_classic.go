@@ -42,7 +42,7 @@ func (g *consumerGroup) classicJoin(step *coordinator.Step, req *JoinRequest) (J
 
 	isStatic := g.instance(who.InstanceID) != nil
 	m = g.seat(step, m, who.MemberID, isStatic && isNew)
-	subscriptionChanged := g.setProfile(step, m, profile)
+	subscriptionChanged := g.setProfile(step, m, profile, req.Reason)
 	g.renewSession(step, m)
 	owned := partitionIDs(g.image(), sub.owned)
 	// The last member of the new protocol may just have been replaced.
@@ -52,7 +52,7 @@ func (g *consumerGroup) classicJoin(step *coordinator.Step, req *JoinRequest) (J
 			return JoinResult{}, err
 		}
 		g.reconcile(step, m, owned, subscriptionChanged)
-		g.expectWithin(step, &m.deadline, m, req.RebalanceTimeout, "a classic member did not sync in time")
+		g.expectWithin(step, &m.deadline, m, req.RebalanceTimeout, lateToSync)
 	}
 	return JoinResult{MemberID: m.id, Generation: m.epoch, ProtocolType: consumerProtocolType, Protocol: req.Protocols[0].Name}, nil
 }
@@ -129,7 +129,7 @@ func (g *consumerGroup) classicHeartbeat(step *coordinator.Step, who Identity, g
 	}
 	g.renewSession(step, m)
 	// Members of the new protocol compute targets as they come by. If none does, a classic member must.
-	g.advance("")
+	g.advance(step, "")
 	defer g.flush(step)
 	behind := m.epoch < g.assignmentEpoch || g.assignmentEpoch < g.epoch && g.classicMembers == len(g.members)
 	if behind || m.holding.state == unrevoked || m.holding.state == unreleased && !g.waitsForOthers(m) {
@@ -140,27 +140,27 @@ func (g *consumerGroup) classicHeartbeat(step *coordinator.Step, who Identity, g
 
 func (g *consumerGroup) askToRejoin(step *coordinator.Step, m *consumerMember) error {
 	if !m.deadline.IsSet() {
-		g.expectWithin(step, &m.deadline, m, m.profile.rebalanceTimeout, "a classic member did not rejoin in time")
+		g.expectWithin(step, &m.deadline, m, m.profile.rebalanceTimeout, lateToRejoin)
 	}
 	return kerr.RebalanceInProgress
 }
 
 // classicLeave removes members of either protocol, since administrators use it too.
-func (g *consumerGroup) classicLeave(step *coordinator.Step, members []Identity) []error {
+func (g *consumerGroup) classicLeave(step *coordinator.Step, members []Identity, reasons []string) []error {
 	errs := make([]error, len(members))
 	var leaving []*consumerMember
-	seen := make(map[*consumerMember]bool)
+	said := make(map[*consumerMember]string)
 	for i, who := range members {
 		m := g.instance(who.InstanceID)
 		if m == nil || who.MemberID != "" {
 			m, errs[i] = g.identify(who)
 		}
-		if m != nil && !seen[m] {
-			seen[m], leaving = true, append(leaving, m)
+		if _, seen := said[m]; m != nil && !seen {
+			said[m], leaving = reasonAt(reasons, i), append(leaving, m)
 		}
 	}
 	if len(leaving) > 0 {
-		g.fence(step, "a member left", leaving...)
+		g.fence(step, memberLeft, said, leaving...)
 	}
 	return errs
 }

@@ -141,7 +141,7 @@ func (s *shard) consumerHeartbeat(step *coordinator.Step, req *ConsumerHeartbeat
 	defer g.flush(step)
 	known := m.holding.assigned.partitions
 	m = g.seat(step, m, req.MemberID, req.Epoch == 0 && g.instance(req.InstanceID) != nil)
-	subscriptionChanged := g.setProfile(step, m, profile)
+	subscriptionChanged := g.setProfile(step, m, profile, "")
 	g.renewSession(step, m)
 	if err := g.updateTargets(step); err != nil {
 		return Membership{}, err
@@ -229,17 +229,17 @@ func (g *consumerGroup) seat(step *coordinator.Step, m *consumerMember, id strin
 	g.note(g.memberRecord(id, heir.profile), g.targetRecord(&heir.modernMember), g.holdingRecord(heir))
 	if namesake != nil {
 		g.dropUnusedRegex(namesake.profile.regex)
-		g.advance("a member took another's id")
+		g.advance(step, "a member took another's id")
 	}
 	return heir
 }
 
 // setProfile raises the epoch if the change, or one in the metadata, bears on the
 // targets. A new expression does so only once it is resolved.
-func (g *consumerGroup) setProfile(step *coordinator.Step, m *consumerMember, profile consumerProfile) (subscriptionChanged bool) {
+func (g *consumerGroup) setProfile(step *coordinator.Step, m *consumerMember, profile consumerProfile, said string) (subscriptionChanged bool) {
 	old, reason := m.profile, ""
 	if old.equal(profile) {
-		g.advance("")
+		g.advance(step, "")
 		return false
 	}
 	oldAssignor := g.assignorName()
@@ -257,13 +257,16 @@ func (g *consumerGroup) setProfile(step *coordinator.Step, m *consumerMember, pr
 	topicsChanged, regexChanged := !slices.Equal(old.topics, profile.topics), old.regex != profile.regex
 	switch subscribes := topicsChanged || regexChanged && (isResolved || profile.regex == ""); {
 	case subscribes && m.epoch == 0:
-		reason = "a member joined"
+		reason = memberJoined
 	case subscribes:
-		reason = "a member changed its subscription"
+		reason = resubscribed
 	case g.assignorName() != oldAssignor:
 		reason = "its assignor changed"
 	}
-	g.advance(reason)
+	if reason != "" {
+		g.explain(step, reason, m.id, profile.subscriber, said, len(g.members))
+	}
+	g.advance(step, reason)
 	return topicsChanged || regexChanged
 }
 
@@ -277,7 +280,7 @@ func (s *shard) leaveConsumerGroup(step *coordinator.Step, req *ConsumerHeartbea
 		return err
 	}
 	if req.Epoch == leaveEpoch {
-		g.fence(step, "a member left", m)
+		g.fence(step, memberLeft, nil, m)
 		return nil
 	}
 	// Its partitions wait for it until its session ends, and it may commit for them as soon as it is back.

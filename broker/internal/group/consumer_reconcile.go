@@ -158,7 +158,7 @@ func (g *consumerGroup) watchRevocation(step *coordinator.Step, m *consumerMembe
 	switch {
 	case m.profile.classic != nil:
 	case m.holding.state == unrevoked && m.epoch != staticLeaveEpoch:
-		g.expectWithin(step, &m.deadline, m, m.profile.rebalanceTimeout, "a member did not give up its partitions in time")
+		g.expectWithin(step, &m.deadline, m, m.profile.rebalanceTimeout, lateToRevoke)
 	default:
 		step.Cancel(&m.deadline)
 	}

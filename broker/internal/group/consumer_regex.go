@@ -103,7 +103,7 @@ func (g *consumerGroup) applyMatches(step *coordinator.Step, expressions []strin
 		}
 	}
 	g.hashedVersion = 0
-	g.advance(reason)
+	g.advance(step, reason)
 	g.flush(step)
 }
 

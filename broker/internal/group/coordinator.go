@@ -12,6 +12,7 @@ import (
 
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/broker/internal/coordinator"
+	"github.com/ottla/ottla/broker/internal/diagnose"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/protocol"
 )
@@ -41,7 +42,8 @@ type Config struct {
 	Image    func() *metadata.Image
 	Settings func(groupID string) config.Group
 
-	Logger *slog.Logger
+	Diagnoses *diagnose.Board
+	Logger    *slog.Logger
 }
 
 // A Coordinator serves the groups of the partitions that this broker leads.

@@ -23,6 +23,7 @@ type JoinRequest struct {
 	RebalanceTimeout time.Duration
 	ProtocolType     string
 	Protocols        []Protocol
+	Reason           string // KIP-800
 
 	RetriesWithMemberID bool // the client understands MEMBER_ID_REQUIRED (KIP-394)
 	CanSkipAssignment   bool // the client understands SkipAssignment (KIP-814)
@@ -111,7 +112,7 @@ func (s *shard) groupToJoin(step *coordinator.Step, req *JoinRequest) (*classicG
 	g := newClassicGroup(s.config, req.Group, step.Now.UnixMilli())
 	var records []batch.Record
 	if replaced := s.consumerGroups[g.id]; replaced != nil {
-		records = replaced.tombstones()
+		records, g.history = replaced.tombstones(), replaced.history
 	}
 	if err := step.Write(append(records, g.record())...); err != nil {
 		return nil, err
@@ -168,6 +169,7 @@ func (g *classicGroup) admit(step *coordinator.Step, id string, req *JoinRequest
 	g.add(m)
 	g.awaitJoin(step, m, req, reply)
 	g.expectWithin(step, m, newMemberJoinTimeout)
+	g.explain(step, memberJoined, m, req.Reason)
 	g.rebalance(step)
 }
 
@@ -180,6 +182,9 @@ func (g *classicGroup) rejoin(step *coordinator.Step, req *JoinRequest, reply co
 	case err != nil:
 		reply(step, JoinResult{MemberID: req.MemberID, Err: err})
 	case g.state == PreparingRebalance, g.state == Stable && m == g.leader, !sameProtocols(m.protocols, req.Protocols):
+		if g.state != PreparingRebalance {
+			g.explain(step, rejoinCause(m.protocols, req), m, req.Reason)
+		}
 		g.awaitJoin(step, m, req, reply)
 		g.rebalance(step)
 	default:
@@ -201,6 +206,7 @@ func (g *classicGroup) replaceStatic(step *coordinator.Step, m *member, id strin
 	g.awaitJoin(step, m, req, reply)
 
 	if g.state != Stable || g.electProtocol() != *g.protocol || step.Write(g.record()) != nil {
+		g.explain(step, "a static member restarted", m, req.Reason)
 		g.rebalance(step)
 		return
 	}

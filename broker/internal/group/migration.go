@@ -87,6 +87,7 @@ func (s *shard) install(step *coordinator.Step, g *consumerGroup) error {
 		return err
 	}
 	if classic != nil {
+		g.history = classic.history
 		classic.dissolve(step)
 		delete(s.groups, g.id)
 	}
@@ -153,7 +154,8 @@ func (g *consumerGroup) downgrade(step *coordinator.Step, rebalance bool) bool {
 	}
 	delete(s.consumerGroups, g.id)
 	s.addGroup(step, classic)
-	if rebalance {
+	if classic.history = g.history; rebalance {
+		classic.explain(step, "it went back to the classic protocol", nil, "")
 		classic.prepareRebalance(step)
 	}
 	return true

@@ -20,9 +20,10 @@ import (
 // next heartbeat then computes a target for every member, as of that epoch, and
 // each member moves toward its target in its own heartbeats.
 type modernGroup struct {
-	shard *shard
-	id    string
-	types recordTypes
+	shard   *shard
+	id      string
+	types   recordTypes
+	history history
 
 	epoch           int32
 	metadataHash    int64 // of the subscribed topics, as of epoch
@@ -117,7 +118,7 @@ func (g *modernGroup) flush(step *coordinator.Step) {
 }
 
 // advance raises the epoch if there is a reason to, or if a subscribed topic has come, gone or grown.
-func (g *modernGroup) advance(reason string) {
+func (g *modernGroup) advance(step *coordinator.Step, reason string) {
 	image := g.image()
 	if reason == "" && image.Version == g.hashedVersion {
 		return
@@ -127,6 +128,9 @@ func (g *modernGroup) advance(reason string) {
 		return
 	} else if reason == "" {
 		reason = "its topics changed"
+	}
+	if !g.history.explains(g.epoch + 1) {
+		g.history.add(g.shard.config, g.id, Rebalance{Time: step.Now, Epoch: g.epoch + 1, Cause: reason}, 0)
 	}
 	g.epoch, g.metadataHash, g.epochUnwritten = g.epoch+1, hash, true
 	g.shard.config.Logger.Info("group has a new epoch", "group", g.id, "epoch", g.epoch, "reason", reason)

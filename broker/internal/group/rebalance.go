@@ -60,7 +60,7 @@ func (g *classicGroup) delayInitialRebalance(step *coordinator.Step, delay, left
 // their place until their sessions end, but one that is absent cannot lead.
 func (g *classicGroup) completeJoin(step *coordinator.Step) {
 	step.Cancel(&g.joinDeadline)
-	g.removeIf(step, func(m *member) bool { return m.awaitingJoin == nil && m.InstanceID == nil })
+	g.removeIf(step, lateToRejoin, func(m *member) bool { return m.awaitingJoin == nil && m.InstanceID == nil })
 	switch {
 	case len(g.members) == 0:
 		g.nextGeneration(step, Empty, nil)

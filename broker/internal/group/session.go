@@ -60,6 +60,7 @@ func (g *classicGroup) expectWithin(step *coordinator.Step, m *member, timeout t
 		}
 		g.config.Logger.Info("group member timed out", "group", g.id, "member", m.MemberID)
 		g.remove(step, m)
+		g.explain(step, sessionExpired, m, "")
 		if g.state == PreparingRebalance {
 			g.afterExpiry(step)
 		} else {

@@ -27,8 +27,6 @@ type shard struct {
 	offsets map[string]map[TopicPartition]storedOffset
 	pending pendingOffsets // likewise
 
-	history map[string][]Rebalance // by group id, so that it outlasts a change of type; the oldest first
-
 	retentionCheck coordinator.Timer // set while there are groups
 }
 
@@ -41,7 +39,6 @@ func newShard(config *Config, newUUID func() string) *shard {
 		shareGroups:    make(map[string]*shareGroup),
 		offsets:        make(map[string]map[TopicPartition]storedOffset),
 		pending:        newPendingOffsets(),
-		history:        make(map[string][]Rebalance),
 	}
 }
 
@@ -52,6 +49,7 @@ func (s *shard) Loaded(step *coordinator.Step) {
 			g.renewSession(step, m)
 		}
 		if g.owesRebalance || len(g.members) > s.config.MaxSize { // the limit may have been lowered
+			g.explain(step, "its coordinator found it too large, or its assignment out of date", nil, "")
 			g.prepareRebalance(step)
 		}
 	}

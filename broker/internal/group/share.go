@@ -107,7 +107,7 @@ func (s *shard) shareHeartbeat(step *coordinator.Step, req *Heartbeat) (Membersh
 		return Membership{}, err
 	}
 	if req.Epoch == leaveEpoch {
-		g.remove(step, m, "a member left")
+		g.remove(step, m, memberLeft)
 		return Membership{MemberID: m.id, Epoch: leaveEpoch}, nil
 	}
 	defer g.flush(step)
@@ -158,9 +158,9 @@ func (g *shareGroup) setProfile(step *coordinator.Step, m *shareMember, profile 
 			return false, err
 		}
 		if topicsChanged = !slices.Equal(m.profile.topics, profile.topics); g.members[m.id] == nil {
-			reason = "a member joined"
+			reason = memberJoined
 		} else if topicsChanged {
-			reason = "a member changed its subscription"
+			reason = resubscribed
 		}
 		g.shard.addShareGroup(step, g)
 		count(g.subscribed, -1, m.profile.topics...)
@@ -168,10 +168,13 @@ func (g *shareGroup) setProfile(step *coordinator.Step, m *shareMember, profile 
 		g.members[m.id], m.profile = m, profile
 		g.note(record)
 	}
+	if reason != "" {
+		g.explain(step, reason, m.id, profile, "", len(g.members))
+	}
 	if reason == "" && g.assignmentEpoch == g.epoch && g.hasUnassignedPartitions() {
 		reason = "partitions are ready to be shared"
 	}
-	g.advance(reason)
+	g.advance(step, reason)
 	return topicsChanged, nil
 }
 
@@ -224,7 +227,7 @@ func (g *shareGroup) reconcile(m *shareMember) {
 func (g *shareGroup) renewSession(step *coordinator.Step, m *shareMember) {
 	step.Schedule(&m.session, g.shard.config.Settings(g.id).ShareSessionTimeout, func(step *coordinator.Step) {
 		g.shard.config.Logger.Info("group member timed out", "group", g.id, "member", m.id)
-		g.remove(step, m, "a member's session expired")
+		g.remove(step, m, sessionExpired)
 	})
 }
 
@@ -232,8 +235,9 @@ func (g *shareGroup) remove(step *coordinator.Step, m *shareMember, reason strin
 	step.Cancel(&m.session)
 	count(g.subscribed, -1, m.profile.topics...)
 	delete(g.members, m.id)
+	g.explain(step, reason, m.id, m.profile, "", len(g.members))
 	g.note(g.memberTombstones(m.id)...)
-	if g.advance(reason); len(g.members) == 0 {
+	if g.advance(step, reason); len(g.members) == 0 {
 		g.markAssigned(0)
 	}
 	g.flush(step)

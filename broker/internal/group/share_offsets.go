@@ -69,7 +69,7 @@ func (s *shard) alterShareOffsets(step *coordinator.Step, groupID string, starts
 	}
 	// Under the same epoch, a share coordinator would take a start without an offset for a repeated call.
 	if s.shareGroups[groupID] == g && slices.ContainsFunc(starts, func(start sharestate.Start) bool { return start.Offset == sharestate.Unset }) {
-		g.advance("its offsets were unset")
+		g.advance(step, "its offsets were unset")
 		g.markAssigned(0)
 		g.flush(step)
 	}

@@ -75,7 +75,7 @@ func (g *shareGroup) initializeSubscribed(step *coordinator.Step) error {
 		return nil
 	}
 	if retries { // the earlier call may yet arrive, and must not undo what has been consumed by then
-		g.advance("making its partitions' state is tried again")
+		g.advance(step, "making its partitions' state is tried again")
 	}
 	return g.initialize(step, starts, func(_ *coordinator.Step, errs []error) {
 		if err := cmp.Or(errs...); err != nil {

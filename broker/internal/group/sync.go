@@ -95,6 +95,7 @@ func (g *classicGroup) assign(step *coordinator.Step, assignments map[string][]b
 	if err := step.Write(g.record()); err != nil {
 		g.config.Logger.Warn("cannot store a group's assignment; raise message.max.bytes", "group", g.id, "error", err)
 		g.abandonSync(step, err)
+		g.explain(step, "its assignment was too large to store", nil, "")
 		g.prepareRebalance(step)
 		return
 	}
@@ -122,6 +123,6 @@ func (g *classicGroup) abandonSync(step *coordinator.Step, err error) {
 // expireUnsynced removes members that joined but never asked for their
 // assignment. Their heartbeats alone could hold up the group for ever.
 func (g *classicGroup) expireUnsynced(step *coordinator.Step) {
-	g.removeIf(step, func(m *member) bool { return g.unsynced[m.MemberID] })
+	g.removeIf(step, lateToSync, func(m *member) bool { return g.unsynced[m.MemberID] })
 	g.prepareRebalance(step)
 }

@@ -30,7 +30,7 @@ func run(t *testing.T, args ...string) (output string, status int) {
 }
 
 func TestLogins(t *testing.T) {
-	twin := secured.Ottla(t.Output())
+	twin := secured.Ottla(t.Output(), nil)
 	b, startErr := twin.Broker(t.Context())
 	stranger, err := certs.NewAuthority("stranger")
 	if err := errors.Join(startErr, err); err != nil {

@@ -12,7 +12,7 @@ import (
 
 // plainBroker returns the flags that reach a broker as a super user.
 func plainBroker(t *testing.T) []string {
-	twin := secured.Ottla(t.Output())
+	twin := secured.Ottla(t.Output(), nil)
 	b, err := twin.Broker(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -1,0 +1,56 @@
+package clients
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"strings"
+
+	"github.com/ottla/ottla/broker"
+	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/controller/quorum"
+	"github.com/ottla/ottla/testing/faultfs"
+)
+
+// checkWrongListener has a producer start on an Ottla of its own that advertises a closed port.
+func checkWrongListener(ctx context.Context, t *trial) (err error) {
+	// The near end of a connection keeps its port from all others, and accepts nothing.
+	holder, err := new(net.Dialer).DialContext(ctx, "tcp", t.address)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = holder.Close() }()
+	closed := holder.LocalAddr().String()
+	cfg, err := config.Load([]config.Setting{{Key: "listeners", Value: "PLAINTEXT://127.0.0.1:0"}, {Key: "advertised.listeners", Value: "PLAINTEXT://" + closed}})
+	if err != nil {
+		return err
+	}
+	b, err := broker.Start(ctx, cfg, broker.Options{
+		Logger: slog.New(slog.DiscardHandler), FS: faultfs.New().Mount(), Topics: []broker.Topic{{Name: t.topic, Partitions: 1, Replicas: 1}},
+		OpenStores: func(string, *slog.Logger) (quorum.Stores, io.Closer, error) {
+			return quorum.MemoryStores(), io.NopCloser(nil), nil
+		},
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.Halt()) }()
+	t.address = fmt.Sprint("127.0.0.1:", b.Addresses()[0].Port)
+	p, err := t.begin(ctx, t.programs, request{Verb: "produce", Topic: t.topic, Batches: [][]record{numbered(0, 1)}})
+	if err != nil {
+		return err
+	}
+	err = t.await(ctx, func() error {
+		if all := b.Diagnoses(); len(all) != 1 || all[0].Kind != "unreachable-listener" || !strings.Contains(all[0].Remedy, closed) {
+			return fmt.Errorf("want one diagnosis that names %s, and got %+v", closed, all)
+		}
+		return nil
+	})
+	if err == nil {
+		t.discard(p)
+	}
+	return err
+}
