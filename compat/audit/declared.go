@@ -8,7 +8,7 @@ func declared(check string) (kinds []string) {
 		"failed-login": {
 			"every-api/before-a-login", "sasl/a-scheme-other-than-bearer", "sasl/another-request-during-a-login", "sasl/odd-messages",
 			"sasl/out-of-order", "sasl/re-authentication", "sasl/tokens", "sasl/wrong-secrets", "scram-credentials/set-change-and-delete",
-			"wrong-secret",
+			"configs/scram-users", "wrong-secret",
 		},
 		"oversized-record": {"broker-configs/producers-see-the-change", "incremental-alter-configs/producers-see-the-change", "produce/size-limits"},
 		// One member stays, while another joins and leaves for each version.
@@ -22,9 +22,9 @@ func declared(check string) (kinds []string) {
 			"rights/other-kinds-of-config", "rights/pages-pass-over-hidden-topics", "rights/patterns-hosts-and-denials",
 			"rights/share-consumers", "rights/share-groups", "rights/share-offsets", "rights/some-of-a-requests-groups-and-transactions",
 			"rights/some-of-a-requests-topics", "rights/transactional-producers", "sasl/every-mechanism-and-version",
-			"scram-credentials/set-change-and-delete", "tls/client-certificates",
+			"scram-credentials/set-change-and-delete", "tls/client-certificates", "acls/in-force",
 		},
-		"too-many-replicas": {"create-topics/bad-counts"},
+		"too-many-replicas": {"create-topics/bad-counts", "topics/errors"},
 	} {
 		if slices.Contains(checks, check) {
 			kinds = append(kinds, kind)

@@ -120,13 +120,12 @@ func (c *connection) hangUp() { _ = c.raw.Close() }
 
 // report logs why the connection ends, unless that is the client's affair.
 func (c *connection) report(err error) {
-	if c.diagnosed || diagnose.IsOversize(err) {
-		return
-	}
 	if errors.Is(context.Cause(c.ctx), errEvicted) && !errors.Is(err, errSlowHandshake) {
 		err = errEvicted
 	}
-	c.noteEnd(err)
+	if c.noteEnd(err); c.diagnosed || diagnose.IsOversize(err) {
+		return
+	}
 	if err != nil && !errors.Is(err, errHungUp) && !errors.Is(err, ErrNotServing) && !errors.Is(err, errIsPeer) && c.server.reading.Err() == nil {
 		c.server.complain("closing a connection", "from", c.raw.RemoteAddr().String(), "listener", c.client.Listener, "cause", err)
 	}
