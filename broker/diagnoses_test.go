@@ -35,7 +35,9 @@ func TestAWrongAdvertisedListenerIsDiagnosed(t *testing.T) {
 		"producer":       func(c *clinic) { _ = c.produce(c.client(), sized(1)) },
 		"plain producer": func(c *clinic) { _ = c.produce(c.client(kgo.DisableIdempotentWrite()), sized(1)) },
 		"consumer":       func(c *clinic) { c.poll(c.client(kgo.ConsumeTopics("t")), 30*time.Second) },
-		"group":          func(c *clinic) { c.poll(c.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("g"), kgo.DisableAutoCommit()), 30*time.Second) },
+		"group": func(c *clinic) {
+			c.poll(c.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("g"), kgo.DisableAutoCommit()), 30*time.Second)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			runClinic(t, advertisingElsewhere(), func(c *clinic) {

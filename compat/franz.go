@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ottla/ottla/compat/audit"
 	"github.com/ottla/ottla/compat/clients"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/secured"
@@ -48,7 +49,7 @@ func runFranzTests(ctx context.Context, target *Target, dir string) []Result {
 	var stderr strings.Builder
 	test.Dir, test.Stderr, test.WaitDelay = dir, &stderr, time.Second
 	clients.KillChildrenToo(test)
-	_, end := target.Audit.Begin(ctx, "franz-go's tests")
+	_, end := target.Audit.Begin(ctx, audit.FranzTests)
 	output, err := test.Output()
 	end(err == nil)
 	ran := refuseSkips(parseGoTest(output))

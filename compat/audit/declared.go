@@ -2,15 +2,18 @@ package audit
 
 import "slices"
 
+// FranzTests is the name of the one check that all of them count as.
+const FranzTests = "franz-go's tests"
+
 // declared returns the diagnoses that a scenario, script or client's check causes on purpose.
 func declared(check string) (kinds []string) {
 	for kind, checks := range map[string][]string{
 		"failed-login": {
 			"every-api/before-a-login", "sasl/a-scheme-other-than-bearer", "sasl/another-request-during-a-login", "sasl/odd-messages",
 			"sasl/out-of-order", "sasl/re-authentication", "sasl/tokens", "sasl/wrong-secrets", "scram-credentials/set-change-and-delete",
-			"configs/scram-users", "wrong-secret",
+			"configs/scram-users", "wrong-secret", FranzTests,
 		},
-		"oversized-record": {"broker-configs/producers-see-the-change", "incremental-alter-configs/producers-see-the-change", "produce/size-limits"},
+		"oversized-record": {"broker-configs/producers-see-the-change", "incremental-alter-configs/producers-see-the-change", "produce/size-limits", FranzTests},
 		// One member stays, while another joins and leaves for each version.
 		"rebalancing-group": {"migration/classic-members-at-every-version"},
 		"refused-acl": {
