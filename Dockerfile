@@ -26,6 +26,7 @@ ENV OTTLA_IMAGE=true \
 USER 1000:0
 WORKDIR /home/ottla
 VOLUME /var/lib/ottla
+# Not the console's port, which is on loopback unless KAFKA_OTTLA_HTTP_LISTENER moves it.
 EXPOSE 9092
 HEALTHCHECK --interval=2s --timeout=5s --start-period=60s --retries=5 CMD ["ottla-healthcheck"]
 ENTRYPOINT ["ottla-entrypoint"]

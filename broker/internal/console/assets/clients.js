@@ -49,7 +49,7 @@ function clientTable(clients) {
 /** @param {Route} route */
 export function clientsPage(route) {
   const nothing = () => (route.parameters.has("q") ? empty("No client matches") : empty("No clients yet", "Those that are connected, or lately were, appear here."));
-  const { element, refresh } = live(route, "console/clients", {}, (/** @type {{clients: Page<Client>}} */ { clients }) => [
+  const { element, refresh } = live(route, "console/clients", {}, (/** @type {{clients: Page<Client>}} */ { clients }, refresh) => [
     ownPart(),
     h("div", { class: "card" }, clients.total > 0 ? clientTable(clients.rows) : nothing(), pager(route, clients, refresh)),
   ]);

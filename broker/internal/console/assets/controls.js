@@ -154,7 +154,7 @@ export function controlsPage(route) {
     return [heading("Test controls"), h("div", { class: "card" }, empty("Not available", "They need --test-controls and, where there are ACLs, ALTER on the cluster."))];
   }
   const [forms, links, rules] = [h("div", { class: "stack" }), h("div"), h("div")];
-  const { element, refresh } = live(route, "api/state", {}, (/** @type {State} */ state) => {
+  const { element, refresh } = live(route, "api/state", {}, (/** @type {State} */ state, refresh) => {
     if (!forms.hasChildNodes()) {
       const brokers = state.brokers.map((b) => /** @type {[string, string]} */ ([String(b.id), `Broker ${b.id}`]));
       forms.append(

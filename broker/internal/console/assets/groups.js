@@ -42,7 +42,7 @@ function groupTable(groups) {
 /** @param {Route} route */
 export function groupsPage(route) {
   const nothing = () => (route.parameters.has("q") ? empty("No group matches") : empty("No groups yet", "One appears when a consumer with a group.id joins."));
-  const { element, refresh } = live(route, "console/groups", {}, (/** @type {{groups: Page<Group>, notes: string[]}} */ data) => [
+  const { element, refresh } = live(route, "console/groups", {}, (/** @type {{groups: Page<Group>, notes: string[]}} */ data, refresh) => [
     notes(data.notes),
     h("div", { class: "card" }, data.groups.total > 0 ? groupTable(data.groups.rows) : nothing(), pager(route, data.groups, refresh)),
   ]);
@@ -96,7 +96,7 @@ function rebalances({ rebalances, group }) {
  * @param {string} id
  */
 export function groupPage(route, id) {
-  const { element, refresh } = live(route, "console/group", { id }, (/** @type {Details} */ details) => {
+  const { element } = live(route, "console/group", { id }, (/** @type {Details} */ details, refresh) => {
     const { group, partitions } = details;
     const now = Math.max(status.time, group.history.at(-1)?.[0] ?? 0);
     return [

@@ -194,14 +194,14 @@ export function toggle(route, name, label, refresh) {
  * @param {Route} route
  * @param {string} path
  * @param {Record<string, string>} fixed further parameters
- * @param {(data: Data) => Child} draw
+ * @param {(data: Data, refresh: () => void) => Child} draw
  */
 export function live(route, path, fixed, draw) {
   const [warning, body] = [h("div"), h("div", { class: "stack" }, loading())];
   let shown = false;
   const refresh = repeat(route.signal, 2000, async () => {
     try {
-      patch(body, draw(await get(path, { ...Object.fromEntries(route.parameters), ...fixed }, route.signal)));
+      patch(body, draw(await get(path, { ...Object.fromEntries(route.parameters), ...fixed }, route.signal), refresh));
       patch(warning);
       shown = true;
     } catch (error) {

@@ -17,8 +17,13 @@ const maxLiveLines = 300;
  */
 function queryOf(parameters) {
   const at = parameters.get("at") ?? "";
-  const start = { oldest: { offset: "0" }, offset: { offset: at || "0" }, time: { time: String(new Date(at).getTime() || 0) } }[parameters.get("from") ?? ""];
-  return Object.assign({ partition: parameters.get("partition") ?? "", q: parameters.get("q") ?? "" }, start);
+  const from = parameters.get("from") ?? "";
+  return {
+    partition: parameters.get("partition") ?? "",
+    q: parameters.get("q") ?? "",
+    offset: { oldest: "0", offset: at || "0" }[from] ?? "",
+    time: from === "time" ? String(new Date(at).getTime() || 0) : "",
+  };
 }
 
 /**
@@ -94,6 +99,7 @@ class Listing {
     }
   }
 
+  /** @returns {Promise<void>} */
   async more() {
     if (this.busy) return;
     this.busy = true;

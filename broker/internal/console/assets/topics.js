@@ -29,7 +29,7 @@ function topicTable(topics) {
 /** @param {Route} route */
 export function topicsPage(route) {
   const nothing = () => (route.parameters.has("q") ? empty("No topic matches") : empty("No topics yet", "Produce to one, or start Ottla with --topic orders:6."));
-  const { element, refresh } = live(route, "console/topics", {}, (/** @type {{topics: Page<Topic>, notes: string[]}} */ data) => [
+  const { element, refresh } = live(route, "console/topics", {}, (/** @type {{topics: Page<Topic>, notes: string[]}} */ data, refresh) => [
     notes(data.notes),
     h("div", { class: "card" }, data.topics.total > 0 ? topicTable(data.topics.rows) : nothing(), pager(route, data.topics, refresh)),
   ]);
