@@ -37,12 +37,18 @@ type Options struct {
 	OpenStores func(dir string, logger *slog.Logger) (quorum.Stores, io.Closer, error)
 	// FS replaces the data directory, if set.
 	FS vfs.FS
+	// OpenFS opens the data directory in the broker's place, if set. The broker does not close it.
+	OpenFS func() (vfs.FS, error)
 	// Network replaces TCP, if set.
 	Network Network
 	// Topics are created, unless they exist, before any client is let in.
 	Topics []Topic
 	// Diagnosed, if set, is told of every occurrence of a diagnosis. It is called concurrently, and must not wait.
 	Diagnosed func(Diagnosis)
+	// Hook, if set, sees clients' requests first.
+	Hook Hook
+	// Succeeds, if set, is the last image of the erased cluster that this one replaces.
+	Succeeds *metadata.Image
 }
 
 // A Broker is a running node, which may also be only a controller.
@@ -71,6 +77,8 @@ type Broker struct {
 	caughtUp atomic.Bool
 	// handler is nil until the broker is ready for clients.
 	handler atomic.Pointer[api.Handler]
+	// trusting is the handler for Ask.
+	trusting *api.Handler
 	// groupDefaults is the settings that groupConfig last used.
 	groupDefaults atomic.Pointer[config.Config]
 
@@ -85,7 +93,8 @@ type Broker struct {
 func Start(ctx context.Context, cfg *config.Config, options Options) (*Broker, error) {
 	b := newBroker(cfg, options)
 	// What can refuse the start comes before what writes to the disk.
-	if err := inOrder(ctx, b.reservePorts, b.join, b.createTopics, b.serveClients); err != nil {
+	succeed := func(ctx context.Context) error { return succeed(ctx, b) }
+	if err := inOrder(ctx, b.reservePorts, b.join, b.createTopics, succeed, b.serveClients); err != nil {
 		return nil, errors.Join(err, b.Halt())
 	}
 	return b, nil

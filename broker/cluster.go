@@ -3,12 +3,15 @@ package broker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strconv"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/controller/quorum"
 )
 
 // StartCluster runs n brokers of one cluster in this process, as config.Split
@@ -16,18 +19,29 @@ import (
 // optionsOf gives for its settings. The topics of the first are created. With n
 // of 1, it is Start.
 func StartCluster(ctx context.Context, cfg *config.Config, n int, optionsOf func(*config.Config) Options) ([]*Broker, error) {
+	if err := finishErasure(cfg.DataDir); err != nil {
+		return nil, fmt.Errorf("cannot finish the reset of the data directory %s: %w", cfg.DataDir, err)
+	}
 	if n == 1 {
-		b, err := Start(ctx, cfg, optionsOf(cfg))
-		if err != nil {
-			return nil, err
-		}
-		return []*Broker{b}, nil
+		return StartMembers(ctx, []*config.Config{cfg}, optionsOf)
 	}
 	members, err := cfg.Split(n)
 	if err != nil {
 		return nil, err
 	}
-	var brokers []*Broker
+	return StartMembers(ctx, members, optionsOf)
+}
+
+// StartMembers is StartCluster for settings that are laid out already, such as
+// the Config of each broker that it once returned.
+func StartMembers(ctx context.Context, members []*config.Config, optionsOf func(*config.Config) Options) (brokers []*Broker, err error) {
+	if len(members) == 1 {
+		b, err := Start(ctx, members[0], optionsOf(members[0]))
+		if err != nil {
+			return nil, err
+		}
+		return []*Broker{b}, nil
+	}
 	for _, member := range members {
 		b := newBroker(member, optionsOf(member))
 		brokers = append(brokers, b)
@@ -59,6 +73,9 @@ func openTogether(ctx context.Context, brokers []*Broker) error {
 	if err := brokers[0].createTopics(ctx); err != nil {
 		return err
 	}
+	if err := succeed(ctx, brokers...); err != nil {
+		return err
+	}
 	for _, b := range brokers {
 		b.replicas.AwaitImage(ctx, brokers[0].controller.Image().Version)
 		if err := b.serveClients(ctx); err != nil {
@@ -66,6 +83,32 @@ func openTogether(ctx context.Context, brokers []*Broker) error {
 		}
 	}
 	return nil
+}
+
+// succeed acts on Options.Succeeds, in a cluster that is all in this process.
+func succeed(ctx context.Context, brokers ...*Broker) error {
+	erased := brokers[0].options.Succeeds
+	if erased == nil {
+		return nil
+	}
+	for {
+		for _, leader := range brokers {
+			if !leader.IsController() {
+				continue
+			}
+			err := leader.controller.Succeed(ctx, erased)
+			if errors.Is(err, kerr.NotController) {
+				continue
+			}
+			for _, b := range brokers {
+				b.replicas.AwaitImage(ctx, leader.controller.Image().Version)
+			}
+			return err
+		}
+		if !quorum.Sleep(ctx, createRetry) {
+			return ctx.Err()
+		}
+	}
 }
 
 // localPeerAddress is the bound one: an advertised one may be meant for other machines.

@@ -39,6 +39,9 @@ func (b *Broker) servePeers(ctx context.Context) error {
 		config.NodeListeners = append(b.peerListeners(), cfg.Cluster.InterBrokerListener)
 		config.Peer = b.peers.Accept
 	}
+	if b.options.Hook != nil {
+		config.Login = b.intercept
+	}
 	b.server = conn.NewServer(config, b.handle)
 	return b.serve(ctx, func(l *listener) bool { return slices.Contains(names, l.Name) })
 }
@@ -46,6 +49,9 @@ func (b *Broker) servePeers(ctx context.Context) error {
 func (b *Broker) serveClients(ctx context.Context) error {
 	if b.isBroker() {
 		handler := api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.transactions, b.shareStore, b.shares, b.authorizer, b.diagnoses, b.options.Logger)
+		if b.options.Hook != nil {
+			b.trusting = api.NewHandler(b.config, b.controller, b.replicas, b.groups, b.transactions, b.shareStore, b.shares, nil, nil, b.options.Logger)
+		}
 		if b.config.Cluster != nil {
 			reserving, cancel := context.WithTimeout(ctx, b.config.Cluster.HeartbeatInterval)
 			_ = b.transactions.ProducerIDs.Reserve(reserving) // the first producer asks again
@@ -76,6 +82,9 @@ func (b *Broker) handle(ctx context.Context, from conn.Client, req kmsg.Request)
 	handler, cluster := b.handler.Load(), b.config.Cluster
 	if handler == nil || cluster != nil && cluster.ControllerListener != nil && cluster.ControllerListener.Name == from.Listener {
 		return conn.Reply{Close: conn.ErrNotServing}
+	}
+	if b.options.Hook != nil {
+		return b.intercept(from, req, func() conn.Reply { return handler.Handle(ctx, from, req) })
 	}
 	return handler.Handle(ctx, from, req)
 }

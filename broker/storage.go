@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -20,14 +21,12 @@ const metadataFolder = "metadata"
 func (b *Broker) openDataDirectory(context.Context) (err error) {
 	cfg := b.config
 	if b.options.FS == nil {
-		if err := refuseUnfinishedSeed(cfg); err != nil {
+		if err := cmp.Or(refuseUnfinishedSeed(cfg), refuseHalfErased(cfg)); err != nil {
 			return err
 		}
-		fs, err := vfs.OpenOS(cfg.DataDir)
-		if err != nil {
+		if b.options.FS, err = b.openFS(); err != nil {
 			return fmt.Errorf("cannot open the data directory: %w: choose another with --data-dir or log.dirs", err)
 		}
-		b.options.FS, b.closers = fs, append(b.closers, fs.Close)
 	}
 	b.dir, err = logdir.Open(b.options.FS, logdir.Options{
 		Fsync: cfg.Fsync, Repair: cfg.RepairLogs, MaxProducers: cfg.Limits.Producers, Logger: b.options.Logger, Failed: b.fail,
@@ -50,6 +49,18 @@ func (b *Broker) openDataDirectory(context.Context) (err error) {
 			b.options.FS.Path("."), identity.ClusterID, cfg.ClusterID)
 	}
 	return nil
+}
+
+func (b *Broker) openFS() (vfs.FS, error) {
+	if b.options.OpenFS != nil {
+		return b.options.OpenFS()
+	}
+	fs, err := vfs.OpenOS(b.config.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	b.closers = append(b.closers, fs.Close)
+	return fs, nil
 }
 
 func (b *Broker) startController(ctx context.Context) error {

@@ -9,14 +9,11 @@ import (
 	"os/signal"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ottla/ottla/broker"
-	"github.com/ottla/ottla/broker/config"
-	"github.com/ottla/ottla/controller/boltstore"
 )
 
 func newServeCommand() *cobra.Command {
@@ -45,8 +42,8 @@ func newServeCommand() *cobra.Command {
 }
 
 // serve runs brokers until a signal arrives or one of them fails.
-func serve(cmd *cobra.Command, p plan) error {
-	cfg, count := p.Config, p.brokers
+func serve(cmd *cobra.Command, p plan) (err error) {
+	cfg := p.Config
 	dataDir, err := filepath.Abs(cfg.DataDir)
 	if err != nil {
 		return fmt.Errorf("data directory %q: %w", cfg.DataDir, err)
@@ -68,29 +65,19 @@ func serve(cmd *cobra.Command, p plan) error {
 	if env := p.Environment; len(env.Settings) > 0 {
 		logger.Info("some settings come from the environment; ottla check lists them", "count", len(env.Settings))
 	}
-	var running atomic.Value
-	web, err := broker.ServeHTTP(ctx, cfg, broker.HTTPOptions{Logger: logger, Brokers: func() []*broker.Broker {
-		brokers, _ := running.Load().([]*broker.Broker)
-		return brokers
-	}})
+	cluster := newCluster(p, logger)
+	web, err := broker.ServeHTTP(ctx, cfg, broker.HTTPOptions{Logger: logger, Brokers: cluster.Brokers, Controls: cluster.Handler()})
 	if err != nil {
 		return err
 	}
-	defer web.Close()
-	brokers, err := broker.StartCluster(ctx, cfg, count, func(member *config.Config) broker.Options {
-		options := broker.Options{Logger: logger, OpenStores: boltstore.Open, Topics: p.topics}
-		if count > 1 {
-			options.Logger = logger.With("node", member.NodeID)
-		}
-		return options
-	})
+	defer func() { stop(); web.Close(); err = errors.Join(err, cluster.Close()) }()
+	brokers, err := cluster.Begin(ctx)
 	if err != nil {
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 			return nil
 		}
 		return err
 	}
-	running.Store(brokers)
 	background.Go(func() { answerHealthChecks(ctx, logger) })
 	printReady(cmd.OutOrStdout(), brokers, dataDir, web.URL())
 	if p.Environment.InImage {
@@ -98,24 +85,9 @@ func serve(cmd *cobra.Command, p plan) error {
 	}
 	background.Go(func() { releaseWhenIdle(ctx, readMemory, releaseMemory) })
 
-	failed := make(chan error, count)
-	for _, b := range brokers {
-		background.Go(func() {
-			select {
-			case err := <-b.Failed():
-				failed <- err
-			case <-ctx.Done():
-			}
-		})
+	if err := cluster.Watch(ctx); err != nil {
+		return err
 	}
-	select {
-	case <-ctx.Done():
-		logger.Info("stopping", "cause", context.Cause(ctx))
-	case err = <-failed:
-		stop()
-	}
-	if count > 1 {
-		return errors.Join(err, broker.HaltAll(brokers))
-	}
-	return errors.Join(err, brokers[0].Close())
+	logger.Info("stopping", "cause", context.Cause(ctx))
+	return nil
 }

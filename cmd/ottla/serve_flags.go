@@ -16,7 +16,8 @@ const maxBrokers = 64
 // serveFlags are those of serve and check.
 type serveFlags struct {
 	config.Flags
-	topics []string
+	topics       []string
+	testControls bool
 }
 
 func (s *serveFlags) addTo(cmd *cobra.Command) {
@@ -27,6 +28,7 @@ func (s *serveFlags) addTo(cmd *cobra.Command) {
 	f.StringArrayVar(&s.topics, "topic", nil, "create `NAME[:PARTITIONS[:REPLICAS]]` unless it exists; may be repeated")
 	f.IntVar(&s.Brokers, "brokers", 1, "run a cluster of `N` brokers in this process, on consecutive ports")
 	f.BoolVar(&s.NoFsync, "no-fsync", false, "acknowledge writes before they are on disk, as Kafka does")
+	f.BoolVar(&s.testControls, "test-controls", false, "let tests cause faults and erase all data, through the HTTP listener's /api/")
 	f.BoolVar(&s.TLS, "tls", false, "serve TLS on every listener, with an authority that is made and kept in the data directory")
 	f.StringArrayVar(&s.Users, "user", nil, "demand a SASL login on every listener, and let `NAME:PASSWORD` in; may be repeated")
 }
@@ -43,9 +45,10 @@ func variables(environment []string) map[string]string {
 // A plan is what serve would do.
 type plan struct {
 	config.Report
-	brokers  int
-	topics   []broker.Topic
-	localTLS bool
+	brokers      int
+	topics       []broker.Topic
+	localTLS     bool
+	testControls bool
 }
 
 // plan binds and creates nothing. Beside an error, it returns what it did learn.
@@ -62,11 +65,17 @@ func (s *serveFlags) plan(cmd *cobra.Command, args, environment []string) (plan,
 	case s.Brokers < 1 || s.Brokers > maxBrokers:
 		mistakes = append(mistakes, fmt.Errorf("--brokers must be from 1 to %d", maxBrokers))
 	case cfg != nil:
-		mistakes = append(mistakes, checkReplicas(cfg, s.Brokers, topics), checkNotKafkas(cfg.DataDir), checkLayout(cfg, s.Brokers))
+		mistakes = append(mistakes, checkReplicas(cfg, s.Brokers, topics), checkNotKafkas(cfg.DataDir))
+		if !broker.IsHalfErased(cfg.DataDir) { // or it is about to be empty
+			mistakes = append(mistakes, checkLayout(cfg, s.Brokers))
+		}
+		if s.testControls && cfg.HTTP.Off {
+			mistakes = append(mistakes, errors.New("--test-controls needs the HTTP listener, and ottla.http.listener is off; remove one of the two"))
+		}
 		if s.Brokers > 1 {
 			_, err := cfg.Split(s.Brokers)
 			mistakes = append(mistakes, err)
 		}
 	}
-	return plan{report, s.Brokers, topics, s.TLS}, errors.Join(mistakes...)
+	return plan{report, s.Brokers, topics, s.TLS, s.testControls}, errors.Join(mistakes...)
 }

@@ -1,32 +1,29 @@
-// Package kafkatest runs a real Kafka broker inside a Go test.
+// Package kafkatest runs a real Kafka broker inside a Go test, and breaks it on demand.
 //
 //	cluster := kafkatest.Start(t, kafkatest.Topic("orders", 3))
 //	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.Addr()))
 //
 // Each cluster has its own port and data, so tests may run in parallel. It is
 // the broker that "ottla serve" runs, except that it does not wait for the disk
-// unless the test sets ottla.fsync: the data ends with the test.
+// unless the test sets ottla.fsync to true: the data ends with the test. Its syncs
+// are only noted, which is enough for CutPower to lose what a real cut would.
+//
+// In a testing/synctest bubble, start it with InMemory and give clients its Dial.
 package kafkatest
 
 import (
 	"context"
-	"io"
 	"log/slog"
-	"maps"
+	"net"
 	"slices"
 	"strconv"
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/ottla/ottla/broker"
 	"github.com/ottla/ottla/broker/config"
-	"github.com/ottla/ottla/controller/quorum"
+	"github.com/ottla/ottla/testing/controls"
 )
-
-// startTimeout ends a wait for a quorum that the test has not started.
-const startTimeout = 30 * time.Second
 
 // An Option changes how a cluster starts.
 type Option func(*Cluster)
@@ -38,26 +35,38 @@ func Setting(key, value string) Option {
 	}
 }
 
-// Topic creates a topic before Start returns.
+// Topic creates a topic before Start returns, and again at each Reset.
 func Topic(name string, partitions int32) Option {
 	return func(c *Cluster) {
-		c.topics = append(c.topics, broker.Topic{Name: name, Partitions: partitions, Replicas: -1})
+		c.options.Topics = append(c.options.Topics, broker.Topic{Name: name, Partitions: partitions, Replicas: -1})
 	}
 }
 
 // Brokers runs n brokers, with ids from 1, that really replicate. Topics then have
 // up to three replicas, unless default.replication.factor is set.
-func Brokers(n int) Option { return func(c *Cluster) { c.size = n } }
+func Brokers(n int) Option { return func(c *Cluster) { c.options.Brokers = n } }
 
-// A Cluster is running brokers. Call its methods from the test's goroutine.
+// InMemory keeps the network and the disks in memory, so that the cluster can run in a
+// testing/synctest bubble. Only Dial reaches it. A round trip takes 200µs of the bubble's time.
+func InMemory() Option { return func(c *Cluster) { c.options.InMemory = true } }
+
+// Console serves the web console, the metrics and the controls' JSON API at ConsoleURL.
+func Console() Option { return func(c *Cluster) { c.console = true } }
+
+// WaitTimeout is how long WaitStable and WaitNoLag wait, in place of 30 seconds.
+func WaitTimeout(d time.Duration) Option { return func(c *Cluster) { c.waitTimeout = d } }
+
+// A Cluster is running brokers. A method that cannot do its work fails the test,
+// so call them from the test's goroutine. Any may call Addr, Addrs, Dial and State.
 type Cluster struct {
-	t        testing.TB
-	size     int
-	settings []config.Setting
-	topics   []broker.Topic
-	stores   map[int32]quorum.Stores
-	brokers  []*broker.Broker // stopped ones too
-	stopped  map[int32]bool
+	t           testing.TB
+	settings    []config.Setting
+	options     controls.Options
+	console     bool
+	waitTimeout time.Duration
+
+	controls   *controls.Cluster
+	consoleURL string
 }
 
 // Start returns a cluster that is ready for clients, on free loopback ports.
@@ -65,29 +74,60 @@ type Cluster struct {
 // warnings and errors go to the test's log.
 func Start(t testing.TB, options ...Option) *Cluster {
 	t.Helper()
-	c := &Cluster{t: t, size: 1, stores: map[int32]quorum.Stores{}, stopped: map[int32]bool{}}
+	c := &Cluster{t: t, options: controls.Options{Brokers: 1}}
 	for _, option := range options {
 		option(c)
 	}
-	if c.size < 1 {
-		t.Fatalf("kafkatest: a cluster cannot have %d brokers", c.size)
+	if c.options.Brokers < 1 {
+		t.Fatalf("kafkatest: a cluster cannot have %d brokers", c.options.Brokers)
+	} else if inBubble() && !c.options.InMemory {
+		t.Fatal("kafkatest: real sockets stop the clock of a synctest bubble; add kafkatest.InMemory(), and give clients the cluster's Dial")
 	}
-	defaults := []config.Setting{{Key: "listeners", Value: "PLAINTEXT://127.0.0.1:0"}, {Key: "ottla.fsync", Value: "false"}}
-	if c.size > 1 {
-		defaults = append(defaults, config.Setting{Key: "default.replication.factor", Value: strconv.Itoa(min(c.size, 3))})
-	}
-	cfg, err := config.Load(append(defaults, c.settings...))
-	c.check(err)
-	cfg.DataDir = t.TempDir() // not through log.dirs, a list, since a test's name may hold a comma
-	c.brokers, err = broker.StartCluster(context.Background(), cfg, c.size, c.options)
-	c.check(err)
+	cfg := c.config()
+	c.options.Config = cfg
+	c.options.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	c.options.PretendToSync = !cfg.Fsync || !slices.ContainsFunc(c.settings, func(s config.Setting) bool { return s.Key == "ottla.fsync" })
+	c.controls = controls.New(c.options)
 	t.Cleanup(func() {
-		if err := broker.HaltAll(c.brokers); err != nil {
+		if err := c.controls.Close(); err != nil {
 			t.Errorf("kafkatest: %v", err)
 		}
 	})
-	c.topics = nil // a restart must not bring back one that the test deleted
+	if c.console {
+		server, err := broker.ServeHTTP(context.Background(), cfg, broker.HTTPOptions{
+			Brokers: c.controls.Brokers, Controls: c.controls.Handler(), Network: c.controls.Network(), Logger: c.options.Logger,
+		})
+		c.check(err)
+		t.Cleanup(server.Close)
+		c.consoleURL = server.URL()
+	}
+	_, err := c.controls.Begin(context.Background())
+	c.check(err)
 	return c
+}
+
+// inBubble goes by a bubble's clock, which starts in the year 2000 and has no monotonic reading.
+func inBubble() bool {
+	now := time.Now()
+	return now.Year() == 2000 && now.String() == now.Round(0).String()
+}
+
+func (c *Cluster) config() *config.Config {
+	c.t.Helper()
+	http := "off"
+	if c.console {
+		http = "127.0.0.1:0"
+	}
+	defaults := []config.Setting{{Key: "listeners", Value: "PLAINTEXT://127.0.0.1:0"}, {Key: "ottla.http.listener", Value: http}}
+	if n := c.options.Brokers; n > 1 {
+		defaults = append(defaults, config.Setting{Key: "default.replication.factor", Value: strconv.Itoa(min(n, 3))})
+	}
+	cfg, err := config.Load(append(defaults, c.settings...))
+	c.check(err)
+	if cfg.DataDir = "(in memory)"; !c.options.InMemory {
+		cfg.DataDir = c.t.TempDir() // not through log.dirs, a list, since a test's name may hold a comma
+	}
+	return cfg
 }
 
 func (c *Cluster) check(err error) {
@@ -97,80 +137,28 @@ func (c *Cluster) check(err error) {
 	}
 }
 
-func (c *Cluster) options(cfg *config.Config) broker.Options {
-	stores, ok := c.stores[cfg.NodeID]
-	if !ok {
-		stores = quorum.MemoryStores()
-		c.stores[cfg.NodeID] = stores
-	}
-	return broker.Options{
-		Logger: slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})).With("node", cfg.NodeID),
-		OpenStores: func(string, *slog.Logger) (quorum.Stores, io.Closer, error) {
-			return stores, io.NopCloser(nil), nil
-		},
-		Topics: c.topics,
-	}
-}
-
 // Addr returns the first broker's address, as host:port.
 func (c *Cluster) Addr() string { return c.Addrs()[0] }
 
 // Addrs returns every broker's address, in the order of their ids.
 func (c *Cluster) Addrs() (addresses []string) {
-	for _, b := range c.brokers {
-		addresses = append(addresses, b.Addresses()[0].Advertised)
+	for _, b := range c.controls.State().Brokers {
+		addresses = append(addresses, b.Address)
 	}
 	return addresses
 }
 
-// StopBroker stops one broker cleanly. The others take over its partitions.
-func (c *Cluster) StopBroker(id int32) {
-	c.t.Helper()
-	c.check(c.brokers[c.index(id)].Close())
-	c.stopped[id] = true
+// Dial connects to a broker or the console, in memory or not. It fits kgo.Dialer
+// and http.Transport's DialContext.
+func (c *Cluster) Dial(ctx context.Context, _, address string) (net.Conn, error) {
+	return c.controls.Network().Dial(ctx, address)
 }
 
-// StartBrokers starts stopped brokers again, with the same addresses and data.
-// Together with those that run, they must be a majority of the first three.
-func (c *Cluster) StartBrokers(ids ...int32) {
+// ConsoleURL has no path. It needs the option Console.
+func (c *Cluster) ConsoleURL() string {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
-	defer cancel()
-	var starts errgroup.Group
-	for _, id := range ids {
-		i := c.index(id)
-		if !c.stopped[id] {
-			continue
-		}
-		delete(c.stopped, id)
-		cfg := c.brokers[i].Config()
-		options := c.options(cfg)
-		starts.Go(func() error {
-			started, err := broker.Start(ctx, cfg, options)
-			if err == nil {
-				c.brokers[i] = started
-			}
-			return err
-		})
+	if !c.console {
+		c.t.Fatal("kafkatest: the cluster has no console; start it with kafkatest.Console()")
 	}
-	c.check(starts.Wait())
-}
-
-// Restart stops every broker cleanly and starts them again.
-func (c *Cluster) Restart() {
-	c.t.Helper()
-	c.check(broker.HaltAll(c.brokers))
-	for _, b := range c.brokers {
-		c.stopped[b.Config().NodeID] = true
-	}
-	c.StartBrokers(slices.Collect(maps.Keys(c.stopped))...)
-}
-
-func (c *Cluster) index(id int32) int {
-	c.t.Helper()
-	i := slices.IndexFunc(c.brokers, func(b *broker.Broker) bool { return b.Config().NodeID == id })
-	if i < 0 {
-		c.t.Fatalf("kafkatest: the cluster has no broker %d", id)
-	}
-	return i
+	return c.consoleURL
 }

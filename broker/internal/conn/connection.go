@@ -251,7 +251,10 @@ func (c *connection) answer(api protocol.API, size int, isLogin bool) (correlati
 		c.client.ID = string(req.ClientID)
 		c.noteIdentity(c.client.ID)
 	}
-	if c.noteRequest(req.Body); isLogin {
+	if c.noteRequest(req.Body); isLogin && c.server.config.Login != nil {
+		body := req.Body
+		return req.CorrelationID, c.server.config.Login(c.client, body, func() Reply { return c.logIn(body) }), nil
+	} else if isLogin {
 		return req.CorrelationID, c.logIn(req.Body), nil
 	}
 	return req.CorrelationID, c.handle(api.Key, req.Body), nil

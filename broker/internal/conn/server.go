@@ -69,6 +69,8 @@ type Config struct {
 	Observer      *observe.Observer
 	NodeListeners []string
 	Diagnoses     *diagnose.Board
+	// Login, if set, stands in for each step of a login, which next carries out.
+	Login func(from Client, req kmsg.Request, next func() Reply) Reply
 	// Peer, if set, is offered each connection that sends protocol.PeerKey, logged in
 	// or not, and reports whether it has taken the socket over.
 	Peer func(ctx context.Context, from Client, socket net.Conn, frame io.Reader) bool
