@@ -62,7 +62,7 @@ func (b *Broker) Image() *metadata.Image {
 }
 
 // IsController reports whether the node believes itself the active controller.
-func (b *Broker) IsController() bool { return b.controller.Leads() }
+func (b *Broker) IsController() bool { return b.controller.Active() == b.config.NodeID }
 
 // Ask has a broker of the cluster answer a request, which must have its version
 // set. This one answers outside its ACLs and quotas, and another as it would any

@@ -44,8 +44,9 @@ type Cluster struct {
 	rules   rules
 	top     *disk // the data directory, which is also a sole broker's
 	nodes   []*node
-	// turn is held to start or end a life, and moving to move a leader.
-	turn, moving token
+	// turn is held to start or end a life, and moving to move a leader. forming is
+	// held within a turn, while the brokers need all their links to form a cluster.
+	turn, moving, forming token
 	// open ends with Close.
 	open  context.Context
 	close context.CancelFunc
@@ -57,7 +58,7 @@ type Cluster struct {
 
 // New returns a cluster whose brokers Begin starts. It must be closed in any case.
 func New(options Options) *Cluster {
-	c := &Cluster{options: options, turn: make(token, 1), moving: make(token, 1)}
+	c := &Cluster{options: options, turn: make(token, 1), moving: make(token, 1), forming: make(token, 1)}
 	c.open, c.close = context.WithCancel(context.Background())
 	if options.InMemory {
 		c.network = newNetwork(memnet.New(memoryLatency).Loopback(), nil)

@@ -76,6 +76,9 @@ func (c *Cluster) brokerOptions(n *node, l *life) broker.Options {
 
 // startTogether gives every node a new life, with the topics of the start. It needs the turn.
 func (c *Cluster) startTogether(start func(func(*config.Config) broker.Options) ([]*broker.Broker, error)) error {
+	c.forming <- struct{}{}
+	defer c.forming.give()
+	c.MendLinks()
 	for _, n := range c.nodes {
 		c.newLife(n)
 	}
@@ -106,6 +109,7 @@ func (c *Cluster) watch(n *node, l *life, start func() (*broker.Broker, error)) 
 	defer close(l.ended)
 	defer l.host.pumps.Wait()
 	defer l.host.kill()
+	defer l.fuse.blow() // for a request of the console's that outlasts the broker
 	b, err := start()
 	c.mu.Lock()
 	if err == nil {

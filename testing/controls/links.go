@@ -50,6 +50,8 @@ func (c *Cluster) setLink(l Link, f fault, done string) error {
 	} else if f.cut && l.DelayMs != 0 {
 		return refuse(http.StatusBadRequest, "a cut has no delayMs, and lasts until the link is mended")
 	}
+	c.forming <- struct{}{}
+	defer c.forming.give()
 	c.network.change(func(faults map[ends]fault) {
 		if faults[link] = f; f == (fault{}) {
 			delete(faults, link)

@@ -22,7 +22,6 @@ func (c *Cluster) Reset(ctx context.Context) error {
 		c.note("resetting")
 		c.crash(nodes, Crashed)
 		c.ClearRules()
-		c.MendLinks()
 		var members []*config.Config
 		var last *metadata.Image
 		for _, n := range nodes {

@@ -7,9 +7,6 @@ import (
 	"github.com/ottla/ottla/controller/metadata"
 )
 
-// Leads reports whether this node believes itself the active controller.
-func (c *Controller) Leads() bool { return c.leads() }
-
 // Succeed has the active controller of a new cluster, which no client has seen yet,
 // carry on from an erased one whose clients still run. Their producer ids are not
 // given out again. Topics that both have keep their ids, since some clients never take
