@@ -38,9 +38,10 @@ func (s site) browse(query string) (all []shownRecord, cuts int) {
 		if all = append(all, page.Records...); page.Cut {
 			cuts++
 		}
-		if page.Next == "" {
+		switch page.Next {
+		case "":
 			return all, cuts
-		} else if page.Next == cursor {
+		case cursor:
 			s.Fatalf("%s is stuck at %s", query, cursor)
 		}
 		cursor = page.Next

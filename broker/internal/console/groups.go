@@ -154,7 +154,7 @@ func (v *view) rebalancesOf(g listing) []rebalanceRow {
 	rows := []rebalanceRow{}
 	history, _ := n.Groups.Rebalances(v.ctx, g.ID) // a coordinator that has just moved has none
 	for _, r := range history {
-		rows = append(rows, rebalanceRow{r.Time.UnixMilli(), r.Epoch, string(r.Cause), r.ClientID, r.MemberID, r.Reason})
+		rows = append(rows, rebalanceRow{r.Time.UnixMilli(), r.Epoch, r.Cause, r.ClientID, r.MemberID, r.Reason})
 	}
 	return rows
 }
