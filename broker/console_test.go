@@ -150,6 +150,11 @@ func TestTheConsoleSaysWhatBecameOfTransactions(t *testing.T) {
 				s.Errorf("from offset %d: %q", from, got)
 			}
 		}
+		for range 35 {
+			time.Sleep(time.Second)
+			s.browse("offset=0")
+		}
+		s.expect("GET /console/status", 200, `"diagnoses":[]`) // the console is no reader that is held back
 	})
 }
 

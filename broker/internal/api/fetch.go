@@ -29,6 +29,9 @@ const (
 	readCommitted   = 1
 )
 
+// ConsoleClientID reads past an open transaction, which therefore does not hold it back.
+const ConsoleClientID = "ottla-console"
+
 func checkIsolation(level int8) error {
 	if level != readUncommitted && level != readCommitted {
 		return kerr.InvalidRequest
@@ -100,7 +103,7 @@ func (h *Handler) fetch(ctx context.Context, from conn.Client, req *kmsg.FetchRe
 	session, parts, err := h.sessions.begin(req)
 	if err == nil {
 		h.gather(ctx, from, req, parts)
-		if req.IsolationLevel == readCommitted && !isFollower(req) {
+		if req.IsolationLevel == readCommitted && !isFollower(req) && from.ID != ConsoleClientID {
 			h.noteStalls(ctx, parts)
 		}
 		if pause := h.throttleFetch(limit, parts); pause > 0 {

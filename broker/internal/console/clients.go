@@ -121,7 +121,7 @@ func (v *view) client(r *http.Request) (any, error) {
 			events = append(events, e)
 		}
 		for _, closing := range timeline.Closings {
-			events = append(events, event{Time: closing.At.UnixMilli(), Broker: n.ID, Outcome: closing.Cause, Failed: closing.IsFault})
+			events = addClosing(events, event{Time: closing.At.UnixMilli(), Broker: n.ID, Count: 1, Outcome: closing.Cause, Failed: closing.IsFault})
 		}
 	}
 	if r.FormValue("errors") != "" {
@@ -129,6 +129,18 @@ func (v *view) client(r *http.Request) (any, error) {
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(b.Time, a.Time) })
 	return map[string]any{"client": rows[i], "events": events[:min(len(events), maxEvents)]}, nil
+}
+
+// addClosing makes one line of the connections that a client closes together.
+func addClosing(events []event, e event) []event {
+	if len(events) > 0 {
+		last := &events[len(events)-1]
+		if last.API == "" && last.Broker == e.Broker && last.Outcome == e.Outcome && last.Time-e.Time < time.Second.Milliseconds() {
+			last.Count++
+			return events
+		}
+	}
+	return append(events, e)
 }
 
 func (v *view) mayName(s observe.Subject) bool {

@@ -68,7 +68,11 @@ func (v *view) watchLag(g listing, lag *exact) []lagSample {
 
 func (w *lagWatch) add(lag *exact) {
 	now := time.Now().UnixMilli()
-	if lag != nil && (len(w.samples) == 0 || now-w.samples[len(w.samples)-1][0] >= minLagInterval.Milliseconds()) {
+	switch last := len(w.samples) - 1; {
+	case lag == nil:
+	case last >= 0 && now-w.samples[last][0] < minLagInterval.Milliseconds():
+		w.samples[last][1] = int64(*lag)
+	default:
 		w.samples = append(w.samples, lagSample{now, int64(*lag)})
 	}
 	w.samples = slices.DeleteFunc(w.samples, func(s lagSample) bool { return now-s[0] > lagMemory.Milliseconds() })

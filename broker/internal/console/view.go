@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/ottla/ottla/broker/internal/api"
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/diagnose"
@@ -20,7 +21,7 @@ import (
 	"github.com/ottla/ottla/controller/metadata"
 )
 
-const clientID = "ottla-console"
+const clientID = api.ConsoleClientID
 
 // A Node is a running broker or controller of this process.
 type Node struct {

@@ -72,7 +72,7 @@ function timeline(events) {
   return table("Timeline", events, [
     ["Time", (e) => moment(e.time), "tight"],
     ["Broker", (e) => brokerChip(e.broker), "tight wide-only"],
-    ["Request", (e) => (e.api ? [e.api, muted(` v${e.version}`), e.count > 1 && muted(` × ${count(e.count)}`)] : muted("Connection closed"))],
+    ["Request", (e) => (e.api ? [e.api, muted(` v${e.version}`), e.count > 1 && muted(` × ${count(e.count)}`)] : muted(e.count > 1 ? `${count(e.count)} connections closed` : "Connection closed"))],
     ["About", subject, "wide-only"],
     ["Outcome", outcome],
     ["Took", (e) => e.api && `${e.tookMs < 10 ? e.tookMs.toFixed(2) : count(Math.round(e.tookMs))} ms`, "number wide-only"],

@@ -87,7 +87,7 @@ function ruleTable(rules, refresh) {
   return table("Rules", rules, [
     ["Request", (r) => [r.api, " ", muted(scope(r).join(", "))]],
     ["Fault", (r) => badge(r.error ?? (r.delayMs ? `${count(r.delayMs)} ms delay` : "reply dropped"), r.fired === r.count ? "plain" : "warn")],
-    ["Fired", (r) => count(r.fired) + (r.count < 0 ? "" : ` of ${count(r.count)}`), "number"],
+    ["Fired", (r) => count(r.fired) + (r.count < 0 ? "" : ` of ${count(r.count)}`), "number wide-only"],
     ["Actions", (r) => button("Remove", () => remove(r), { class: "small" }), "number"],
   ]);
 }

@@ -23,6 +23,7 @@ const titles = {
 /** @param {Diagnosis} d */
 function diagnosis(d) {
   const when = `${d.count > 1 ? `${count(d.count)} times, last ` : ""}${ago(status.time - d.last)}`;
+  const [advice, command] = d.remedy.split(/(?<=:) (ottla .*)$/s);
   const about = [
     d.topic && h("span", {}, "Topic ", link("topics", d.topic)),
     d.group && h("span", {}, "Group ", link("groups", d.group)),
@@ -33,7 +34,7 @@ function diagnosis(d) {
     { class: d.holds ? "diagnosis holds" : "diagnosis" },
     h("header", {}, h("h2", {}, titles[d.kind] ?? sentence(d.kind.replaceAll("-", " "))), h("div", { class: "about" }, about, muted(when))),
     h("p", {}, sentence(d.text)),
-    h("p", {}, h("b", {}, "Remedy: "), d.remedy),
+    h("p", {}, h("b", {}, "Remedy: "), advice, command && [" ", h("code", {}, command)]),
   );
 }
 

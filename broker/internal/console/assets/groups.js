@@ -23,7 +23,7 @@ function stateBadge({ state }) {
 
 /** @param {string[]} topics */
 function topicLinks(topics) {
-  return h("span", { class: "badges" }, topics.slice(0, 3).map((topic) => link("topics", topic)), topics.length > 3 && muted(`and ${topics.length - 3} more`));
+  return h("span", {}, topics.slice(0, 3).map((topic, i) => [i > 0 && ", ", link("topics", topic)]), topics.length > 3 && muted(` and ${topics.length - 3} more`));
 }
 
 /** @param {Group[]} groups */
@@ -104,13 +104,13 @@ export function groupPage(route, id) {
       facts([
         ["Members", count(group.members), stateBadge(group)],
         ["Lag", count(group.lag)],
-        ["Type", sentence(group.type), details.assignor],
+        ["Type", sentence(group.type), details.assignor && `${details.assignor} assignor`],
         ["Coordinator", `Broker ${group.coordinator}`],
       ]),
       card("Lag over time", muted("Since the group was first looked at"), chart([{ label: "Records behind", points: group.history }], now, short)),
       card("Members", null, members(details)),
+      card("Rebalances", null, h("div", { class: "bounded" }, rebalances(details))),
       card("Offsets", partitions.total > partitions.size && muted("The greatest lag first"), offsets(details), pager(route, partitions, refresh)),
-      card("Rebalances", null, rebalances(details)),
     ];
   });
   return [heading(id, { above: ["groups", "Groups"] }), diagnoses(route.signal, (d) => d.group !== "" && d.group === id), element];

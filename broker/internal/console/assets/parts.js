@@ -207,7 +207,7 @@ export function live(route, path, fixed, draw) {
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       shown &&= error.status === 0 || error.status >= 500;
-      if (shown) patch(warning, notes([`${error.message} This is what it last showed.`]));
+      if (shown) patch(warning, h("div", { class: "stale" }, notes([`${error.message} This is what it last showed.`])));
       else patch(body, failure(error));
     }
   });

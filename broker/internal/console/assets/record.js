@@ -20,6 +20,9 @@ import { linkTo } from "./route.js";
  * @property {string} producerId
  */
 
+// A key of no more bytes fits the list, even as hex.
+const keyColumnBytes = 6;
+
 /** @type {Record<string, string>} */
 const fates = {
   committed: "Its transaction was committed.",
@@ -44,13 +47,13 @@ function headers(r) {
  * @param {KafkaRecord} r
  */
 function details(topic, r) {
-  const remarks = [`Timestamp ${r.timestamp}`, r.producerId !== "-1" && `producer id ${r.producerId}`, r.codec !== "none" && `compressed with ${r.codec}`];
+  const remarks = [`Timestamp ${r.timestamp}`, r.producerId !== "-1" && `producer id ${r.producerId}`, r.codec !== "uncompressed" && `compressed with ${r.codec}`];
   const here = linkTo("topics", topic, { partition: String(r.partition), from: "offset", at: r.offset });
   return h(
     "div",
     { class: "record-body" },
     r.fate && h("p", {}, fates[r.fate]),
-    !isMarker(r) && [whole("Value", r.value), r.key && whole("Key", r.key), r.headerCount > 0 && headers(r)],
+    !isMarker(r) && [whole("Value", r.value), (r.key?.size ?? 0) > keyColumnBytes && whole("Key", r.key), r.headerCount > 0 && headers(r)],
     h("p", {}, muted(remarks.filter(Boolean).join(", ") + ". "), h("a", { href: here }, "Browse from here")),
   );
 }

@@ -36,7 +36,7 @@ function searchForm(route, reload) {
   const from = select([["", "Newest"], ["oldest", "Oldest"], ["offset", "An offset"], ["time", "A time"]]);
   const offset = h("input", { inputmode: "numeric", pattern: "\\d*", placeholder: "0", value: given("from") === "offset" && given("at") });
   const time = h("input", { type: "datetime-local", step: 1, value: given("from") === "time" && given("at") });
-  const text = h("input", { type: "search", placeholder: "Text in a key, value or header", "aria-keyshortcuts": "/", value: given("q") });
+  const text = h("input", { type: "search", placeholder: "Key, value or header", "aria-keyshortcuts": "/", value: given("q") });
   const [offsetField, timeField] = [field("Offset", offset, "short"), field("Time", time)];
   const tail = button("Live", () => apply(!route.parameters.has("live")), { class: "live" });
 

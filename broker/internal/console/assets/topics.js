@@ -43,9 +43,9 @@ function partitionTable(partitions) {
     ["Leader", (p) => (p.leader < 0 ? muted("none") : brokerChip(p.leader))],
     ["Replicas", (p) => h("span", { class: "chips" }, p.replicas.map((id) => brokerChip(id, !p.isr.includes(id))))],
     ["Health", (p) => healthBadge(p.health)],
-    ["Start offset", (p) => p.start ?? unknown, "number"],
+    ["Start offset", (p) => p.start ?? unknown, "number wide-only"],
     ["End offset", (p) => p.end ?? unknown, "number"],
-    ["Size", (p) => bytes(p.bytes), "number"],
+    ["Size", (p) => bytes(p.bytes), "number wide-only"],
   ]);
 }
 
@@ -54,7 +54,7 @@ function configTable(configs) {
   if (!configs) return empty("Not allowed", "Configs need an ACL that allows DESCRIBE_CONFIGS on this topic.");
   const ownFirst = configs.toSorted((a, b) => Number(b.own) - Number(a.own) || a.name.localeCompare(b.name));
   return table("Configs", ownFirst, [
-    ["Name", (c) => h("code", {}, c.name)],
+    ["Name", (c) => h("code", { class: "unbroken setting" }, c.name)],
     ["Value", (c) => [c.value ? h("code", { class: "unbroken" }, c.value) : muted(c.value === null ? "unset" : "empty"), " ", c.own && badge("set on the topic", "good")]],
     ["Meaning", (c) => muted(c.doc?.replaceAll("`", "")), "wide-only"],
   ]);
@@ -91,7 +91,7 @@ export function topicPage(route, name) {
       facts([
         ["Partitions", count(topic.partitions), censusBadges(topic.census)],
         ["Replicas", topic.replicas],
-        ["Offsets", count(topic.offsets)],
+        ["Offsets", count(topic.offsets), "from start to end"],
         ["Size", bytes(topic.bytes), topic.replicas > 1 && "on the leaders"],
       ]),
     ];
