@@ -194,6 +194,22 @@ func TestARefusedACLIsDiagnosed(t *testing.T) {
 	}
 }
 
+func TestARightThatIsLostAfterItsClientHasGoneIsNoDiagnosis(t *testing.T) {
+	runClinic(t, []string{"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS"}, func(c *clinic) {
+		admin := kadm.NewClient(c.client())
+		right := kadm.NewACLs().Topics("t").ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpRead).Allow("User:alice").AllowHosts("*")
+		must(admin.CreateACLs(c.Context(), right))
+		alice := c.client(append(loggingIn("alice", "secret"), kgo.ConsumeTopics("t"), kgo.FetchMaxWait(time.Minute), kgo.DisableFetchSessions())...)
+		c.poll(alice, 10*time.Second)
+		alice.Close()
+		if deleted := must(admin.DeleteACLs(c.Context(), right)); len(deleted[0].Deleted) != 1 {
+			c.Fatal(deleted)
+		}
+		time.Sleep(time.Minute)
+		c.wantNone()
+	})
+}
+
 func TestTooManyReplicasAreDiagnosed(t *testing.T) {
 	runClinic(t, nil, func(c *clinic) {
 		admin := kadm.NewClient(c.client())

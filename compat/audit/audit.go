@@ -69,6 +69,16 @@ func Own(ctx context.Context, prefix string) {
 	}
 }
 
+// Revoking says that the context's check is about to take its user's rights away. A
+// library that is still shutting down may be refused from then on.
+func Revoking(ctx context.Context) {
+	if a, ok := ctx.Value(accountKey{}).(*account); ok {
+		a.ledger.mu.Lock()
+		defer a.ledger.mu.Unlock()
+		a.caused["refused-acl"] = true
+	}
+}
+
 // Note is for broker.Options.Diagnosed.
 func (l *Ledger) Note(d broker.Diagnosis) {
 	l.mu.Lock()

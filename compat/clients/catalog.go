@@ -8,7 +8,7 @@ func All() []Client {
 	return []Client{
 		{
 			Name: "franz-go", Version: "1.22.5", Language: "Go", program: goProgram("franz-go", "go.mod"), fenced: "PRODUCER_FENCED",
-			protocols: []Protocol{Consumer, Share},
+			protocols: []Protocol{Consumer, Share}, keepsAsking: true,
 		},
 		sarama(),
 		{
@@ -27,7 +27,7 @@ func All() []Client {
 		},
 		{
 			Name: "kafka-clients", Version: "4.4.0", Language: "Java", Quick: true, program: javaProgram(), fenced: "ProducerFencedException",
-			protocols: []Protocol{Consumer, Share},
+			protocols: []Protocol{Consumer, Share}, keepsAsking: true,
 		},
 		{
 			Name: "kafka-clients", Version: "2.0.0", Language: "Java", program: javaProgram("-Pold"),
@@ -35,12 +35,12 @@ func All() []Client {
 		},
 		{
 			Name: "kcat", Version: kcatVersion, Language: "C", Quick: true, program: kcatProgram(),
-			lacks: []string{"admin", "send-offsets", "reauth"}, fenced: "fenced by a newer instance", makesOwnToken: true,
+			lacks: []string{"admin", "send-offsets", "reauth"}, fenced: "fenced by a newer instance", makesOwnToken: true, keepsAsking: true,
 			refusals: map[string]refusal{"scram-256": doubledNonce, "scram-512": doubledNonce},
 		},
 		{
 			Name: "confluent-kafka", Version: "2.16.2", Language: "Python", program: pythonProgram("confluent-kafka", "requirements.txt"),
-			fenced: "code=_FENCED", protocols: []Protocol{Consumer},
+			fenced: "code=_FENCED", protocols: []Protocol{Consumer}, keepsAsking: true,
 		},
 		{
 			Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt"),
@@ -59,6 +59,7 @@ func All() []Client {
 		{
 			Name: "kafkajs", Version: "2.2.4", Language: "Node.js", Quick: true, program: nodeProgram("kafkajs"),
 			lacks: []string{"snappy", "lz4", "zstd"}, fenced: "INVALID_PRODUCER_EPOCH", turnedAway: ignoresChallenge("Closed connection|current SASL state"),
+			keepsAsking: true,
 		},
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/compat/audit"
 	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/upkeep"
 )
@@ -43,6 +44,7 @@ func securedCheck(name string, run func(context.Context, *trial) error) check {
 			return fmt.Errorf("creating the check's ACLs: %w", err)
 		}
 		err = run(ctx, t)
+		audit.Revoking(ctx)
 		_, deleteErr := t.admin.DeleteACLs(ctx, rights)
 		return errors.Join(err, deleteErr)
 	}}

@@ -31,7 +31,7 @@ const checkTimeout = 2 * time.Minute
 var (
 	errLeavesTrace = errors.New("the broker would keep its transactional id")
 	errNotSecured  = errors.New("it needs the suite's own secured broker")
-	errNoDiagnoses = errors.New("it is a check of Ottla's diagnoses")
+	errNoDiagnoses = errors.New("it needs the suite's own Ottla, and a library that keeps asking for metadata")
 )
 
 // A Status is the outcome of a check.
@@ -75,6 +75,8 @@ type Client struct {
 	fenced string
 	// turnedAway has, by mechanism, what the library says of a failed login if that is not the broker's reason.
 	turnedAway map[string]string
+	// keepsAsking is set if a producer that cannot reach the advertised address goes on asking for metadata.
+	keepsAsking bool
 	// makesOwnToken is set if the library cannot be handed one, and so has only unsecured tokens.
 	makesOwnToken bool
 	only          []string // names of checks, or nil for all
@@ -129,7 +131,7 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 				err = errLeavesTrace
 			} else if check.secured && err == nil && opts.Secured == nil {
 				err = errNotSecured
-			} else if check.diagnosed && err == nil && opts.Audit == nil {
+			} else if check.diagnosed && err == nil && (opts.Audit == nil || !c.keepsAsking) {
 				err = errNoDiagnoses
 			}
 			if err == nil && !slices.Contains(c.lacks, check.name) {

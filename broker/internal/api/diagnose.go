@@ -21,7 +21,9 @@ const nameTransactionWithin = 250 * time.Millisecond
 // noteArrival tells the board how far a connection has got, until it does real work.
 func (h *Handler) noteArrival(from conn.Client, req kmsg.Request) {
 	switch kmsg.Key(req.Key()) {
-	case kmsg.ApiVersions, kmsg.Metadata, kmsg.FindCoordinator:
+	case kmsg.ApiVersions:
+		from.Trail.Introduced(req.(*kmsg.ApiVersionsRequest).ClientSoftwareName)
+	case kmsg.Metadata, kmsg.FindCoordinator:
 	case kmsg.InitProducerID:
 		if req.(*kmsg.InitProducerIDRequest).TransactionalID != nil {
 			h.diagnoses.Worked(from.Trail, from.Diagnosed())

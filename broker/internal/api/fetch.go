@@ -136,6 +136,7 @@ func (h *Handler) gather(ctx context.Context, from conn.Client, req *kmsg.FetchR
 	if h.readAll(from, req, parts, time.Now()) || req.MaxWaitMillis <= 0 {
 		return
 	}
+	from.Trail = nil // a right that is lost meanwhile is no diagnosis: the client may have gone
 	// Nothing reads the socket meanwhile, so only this frees that of a client that has gone.
 	wait := min(time.Duration(req.MaxWaitMillis)*time.Millisecond, h.config.ConnectionsMaxIdle)
 	waker, timeout := replica.NewWaker(), time.NewTimer(wait)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -59,6 +60,12 @@ func (t *Trail) Asking() bool { return t != nil && t.reach == asking }
 // Working reports whether Worked has been called for this connection.
 func (t *Trail) Working() bool { return t == nil || t.reach == working }
 
+// Introduced takes the name of the client's library. Confluent's, unlike kcat, are
+// no tools, and with librdkafka 2.10 or later make a new connection for each attempt.
+func (t *Trail) Introduced(software string) {
+	t.redials = strings.HasPrefix(software, "confluent-kafka")
+}
+
 // Administered says that the connection carried a request which any broker answers.
 func (t *Trail) Administered() { t.reach = max(t.reach, administering) }
 
@@ -96,7 +103,7 @@ func (b *Board) Intends(connection context.Context, c Client) {
 	if b != nil {
 		b.arrivals.mu.Lock()
 		defer b.arrivals.mu.Unlock()
-		b.arrivals.find(connection, c, time.Now()).hasPurpose = true
+		b.arrivals.find(connection, c, false, time.Now()).hasPurpose = true
 	}
 }
 
@@ -105,7 +112,7 @@ func (b *Board) Directed(connection context.Context, t *Trail, c Client, d Direc
 	if b == nil || d.areFollowed(t.Local) {
 		return
 	}
-	asks, span := b.arrivals.ask(connection, c, d.ToCoordinator, time.Now())
+	asks, span := b.arrivals.ask(connection, c, t.redials, d.ToCoordinator, time.Now())
 	if asks < minAsks || span < minAskSpan {
 		return
 	}
@@ -128,13 +135,13 @@ func (a *arrivals) hasReached(c Client) bool {
 }
 
 // ask returns how often and for how long a suspect has asked, and zeros for any other client.
-func (a *arrivals) ask(connection context.Context, c Client, hasPurpose bool, now time.Time) (asks int, span time.Duration) {
+func (a *arrivals) ask(connection context.Context, c Client, redials, hasPurpose bool, now time.Time) (asks int, span time.Duration) {
 	if a.hasReached(c) {
 		return 0, 0
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	who := a.find(connection, c, now)
+	who := a.find(connection, c, redials, now)
 	who.asks, who.hasPurpose = who.asks+1, who.hasPurpose || hasPurpose
 	if who.hasSecond && !who.hasPurpose {
 		return 0, 0
@@ -142,11 +149,11 @@ func (a *arrivals) ask(connection context.Context, c Client, hasPurpose bool, no
 	return who.asks, now.Sub(who.first)
 }
 
-func (a *arrivals) find(connection context.Context, c Client, now time.Time) *asker {
+func (a *arrivals) find(connection context.Context, c Client, redials bool, now time.Time) *asker {
 	c.ID = Clip(c.ID)
 	who := a.askers[c]
 	switch {
-	case who == nil, now.Sub(who.last) > maxAskPause && !who.hasSecond, who.connection.Err() != nil && !who.hasPurpose:
+	case who == nil, now.Sub(who.last) > maxAskPause && !who.hasSecond, who.connection.Err() != nil && !who.hasPurpose && !redials:
 		if a.askers == nil {
 			a.askers = make(map[Client]*asker)
 		}

@@ -9,6 +9,7 @@ type Trail struct {
 	Local netip.AddrPort
 
 	reach    reach
+	redials  bool      // its library hangs up after an answer, even if it is stuck
 	oversize *oversize // nil unless a batch has been refused
 	splits   bool      // the client is known to split a batch that is refused
 }
