@@ -61,7 +61,7 @@ func loads() []load {
 		transactionsLoad("transactions", 1), transactionsLoad("replicated-transactions", clusterSize), replicasLoad(),
 		firstRecordLoad(), rebalanceLoad(), shareLoad(), importLoad(),
 		tlsLoad(), aclsLoad(), compactionLoad(), longLogLoad(), partitionsLoad(), connectionsLoad(),
-		commandsLoad(),
+		commandsLoad(), kafkatestLoad(), resetLoad(), consoleLoad(), observationLoad(),
 	}
 }
 

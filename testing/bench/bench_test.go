@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -56,6 +57,20 @@ func TestSomebodysOwnBrokerIsMeasuredAndLeftWithoutOurTopics(t *testing.T) {
 		}
 		return err
 	}))
+}
+
+func TestKafkatestIsMeasuredOutsideATest(t *testing.T) {
+	c := &Config{Dir: t.TempDir()}
+	running, err := inTest.start(t.Context(), c, 1, nil)
+	check(t, err)
+	_, err = (&trial{cluster: running, who: inTest}).useAndReset(t.Context())
+	check(t, errors.Join(err, running.Close()))
+	if left, err := os.ReadDir(c.Dir); err != nil || len(left) > 0 {
+		t.Errorf("%v is left: %v", left, err)
+	}
+	if _, err := inTest.start(t.Context(), c, 0, nil); err == nil || !strings.Contains(err.Error(), "cannot have 0 brokers") {
+		t.Errorf("a failure of kafkatest gave %v", err)
+	}
 }
 
 func TestChoosingServersKeepsSomebodysOwnBroker(t *testing.T) {
