@@ -159,7 +159,7 @@ func TestCallsMayOverlap(t *testing.T) {
 			`POST /api/links/cut {"broker": #, "peer": 1}`, `POST /api/links/delay {"broker": #, "delayMs": 20}`, `POST /api/leader {"topic": "t"}`,
 			`POST /api/rules {"api": "Produce", "action": "drop-reply"}`, `POST /api/wait {"group": "g", "until": "no-lag", "timeoutMs": 200}`,
 		}
-		client := r.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("g"))
+		client := r.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("g"), kgo.DisableAutoCommit())
 		var callers sync.WaitGroup
 		for seed := range uint64(4) {
 			callers.Go(func() {

@@ -66,8 +66,8 @@ func TestClientsCarryOnAcrossResets(t *testing.T) {
 				producer := r.client()
 				consumers := []*kgo.Client{
 					r.client(kgo.ConsumeTopics("t")),
-					r.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("classic")),
-					r.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("new"), kgo.ServerSideBalancer()),
+					r.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("classic"), kgo.DisableAutoCommit()),
+					r.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("new"), kgo.DisableAutoCommit(), kgo.ServerSideBalancer()),
 				}
 				for round := range 3 {
 					// The newcomer would have the old producer's id, and its writes pass for repeats.

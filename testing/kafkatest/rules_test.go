@@ -121,7 +121,7 @@ func TestALoginCanBeFailedAndTheControlsNeedNone(t *testing.T) {
 		}
 		r.Reset()
 		r.produce(r.client(login), "a")
-		r.client(login, kgo.ConsumeTopics("t"), kgo.ConsumerGroup("g"))
+		r.client(login, kgo.ConsumeTopics("t"), kgo.ConsumerGroup("g"), kgo.DisableAutoCommit())
 		r.WaitStable("g", 1)
 	},
 		kafkatest.Setting("listeners", "SASL_PLAINTEXT://localhost:0"), kafkatest.Setting("inter.broker.listener.name", "SASL_PLAINTEXT"),
