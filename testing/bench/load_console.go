@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -77,14 +78,23 @@ func browse(ctx context.Context, t *trial) error {
 	return nil
 }
 
-// readAndCommit has a group's member consume so many records.
+// readAndCommit has a group's member consume so many records. It commits a topic at a
+// time, since the offsets of one request must fit in one batch.
 func readAndCommit(ctx context.Context, member *kgo.Client, count int) error {
+	byTopic := map[string][]*kgo.Record{}
 	for count > 0 {
 		fetches := member.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			return err
 		}
-		count -= fetches.NumRecords()
+		for r := range fetches.RecordsAll() {
+			byTopic[r.Topic], count = append(byTopic[r.Topic], r), count-1
+		}
 	}
-	return member.CommitUncommittedOffsets(ctx)
+	for _, records := range byTopic {
+		if err := member.CommitRecords(ctx, records...); err != nil {
+			return fmt.Errorf("commit: %w", err)
+		}
+	}
+	return nil
 }
