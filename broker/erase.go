@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/logdir/vfs"
@@ -27,7 +29,8 @@ var metadataNames = regexp.MustCompile(`^` + metadataFolder +
 	`/(raft\.db(\.new)?|reserve|snapshots/\d+-\d+-\d+(\.tmp)?/(meta\.json|state\.bin))$`)
 
 // Erase removes all that brokers have stored, and nothing else. Each of nodes is a
-// folder of top, or top itself as ".". The caller holds their locks.
+// folder of top, or top itself as ".". The caller holds their locks, and frees
+// the logs' space afterwards with logdir.Sweep.
 func Erase(top vfs.FS, nodes map[string]vfs.FS) error {
 	plans := map[string]logdir.Erasure{}
 	for folder, disk := range nodes {
@@ -42,10 +45,12 @@ func Erase(top vfs.FS, nodes map[string]vfs.FS) error {
 	if err := markErasure(top, slices.Sorted(maps.Keys(nodes))); err != nil {
 		return err
 	}
+	var erasures errgroup.Group
 	for folder, plan := range plans {
-		if err := applyDurably(plan, nodes[folder]); err != nil {
-			return err
-		}
+		erasures.Go(func() error { return applyDurably(plan, nodes[folder]) })
+	}
+	if err := erasures.Wait(); err != nil {
+		return err
 	}
 	return unmarkErasure(top)
 }
@@ -153,7 +158,11 @@ func finishErasure(dataDir string) error {
 		defer func() { _ = lock.Close() }()
 		nodes[folder] = disk
 	}
-	return Erase(top, nodes)
+	err = Erase(top, nodes)
+	for _, disk := range nodes {
+		err = errors.Join(err, logdir.Sweep(disk))
+	}
+	return err
 }
 
 func refuseHalfErased(cfg *config.Config) error {

@@ -7,8 +7,10 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ottla/ottla/broker"
@@ -28,7 +30,7 @@ var (
 		"metadata/raft.db", "metadata/reserve", "metadata/snapshots/2-10-1700000000000/state.bin",
 	}
 	othersFiles = []string{
-		"notes.txt", "tls/ca.pem", "checkpoint.bak", "00000000000000000007.log", "v" + erasedLog,
+		"notes.txt", "notes.old.erased", "tls/ca.pem", "checkpoint.bak", "00000000000000000007.log", "v" + erasedLog,
 		erasedLog + "/00000000000000000000.log.bak", "metadata/raft.db.bak", "metadata/snapshots/mine/state.bin",
 	}
 )
@@ -51,10 +53,11 @@ func TestEraseSparesWhatIsNotOttlas(t *testing.T) {
 	plant(dir, slices.Concat(ottlasFiles, othersFiles))
 	disk := openFolder(t, dir)
 	must(0, broker.Erase(disk, map[string]vfs.FS{".": disk}))
+	must(0, logdir.Sweep(disk))
 	var left []string
 	must(0, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			left = append(left, strings.Replace(name, ".kept/", "/", 1))
+			left = append(left, regexp.MustCompile(`\.\w+\.kept/`).ReplaceAllString(name, "/"))
 		}
 		return err
 	}))
@@ -66,11 +69,11 @@ func TestEraseSparesWhatIsNotOttlas(t *testing.T) {
 // A dyingFS fails every removal after the first few.
 type dyingFS struct {
 	vfs.FS
-	left *int
+	left *atomic.Int32
 }
 
 func (d dyingFS) Remove(name string) error {
-	if *d.left--; *d.left < 0 {
+	if d.left.Add(-1) < 0 {
 		return errors.New("crashed")
 	}
 	return d.FS.Remove(name)
@@ -83,9 +86,11 @@ func TestTheNextStartFinishesAnInterruptedErase(t *testing.T) {
 			return quorum.MemoryStores(), io.NopCloser(nil), nil
 		}}
 	}
-	for removals := 0; ; removals += 2 {
+	for removals := int32(0); ; removals += 2 {
 		cfg.DataDir = t.TempDir()
-		left, nodes := removals, map[string]vfs.FS{}
+		var left atomic.Int32
+		left.Store(removals)
+		nodes := map[string]vfs.FS{}
 		for _, folder := range []string{"broker-1", "broker-2"} {
 			plant(filepath.Join(cfg.DataDir, folder), ottlasFiles) // which no broker could open
 			nodes[folder] = dyingFS{openFolder(t, filepath.Join(cfg.DataDir, folder)), &left}

@@ -1,9 +1,10 @@
 package logdir
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
-	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -11,8 +12,13 @@ import (
 	"github.com/ottla/ottla/logdir/vfs"
 )
 
-// keptSuffix is given to a log's folder that stays for the sake of someone else's files.
-const keptSuffix = ".kept"
+// An erased log's folder gets a unique name with one of these, and is a log no more.
+const (
+	// erasedSuffix leaves the removal, which is slow, to Sweep.
+	erasedSuffix = ".erased"
+	// keptSuffix is for a folder that stays for the sake of someone else's files.
+	keptSuffix = ".kept"
+)
 
 // Lock takes the lock that an open directory holds.
 func Lock(disk vfs.FS) (io.Closer, error) { return disk.Lock(lockName) }
@@ -22,18 +28,18 @@ func Lock(disk vfs.FS) (io.Closer, error) { return disk.Lock(lockName) }
 type Erasure struct {
 	// Remove lists files and whole folders.
 	Remove []string
-	// setAside lists logs' folders that hold other files too.
-	setAside []string
+	// setAside gives the suffix for each log's folder.
+	setAside map[string]string
 }
 
 // PlanErasure changes nothing. The directory must be locked, and not open.
 func PlanErasure(disk vfs.FS) (e Erasure, err error) {
+	e.setAside = map[string]string{}
 	names, err := disk.List(".")
 	for _, name := range names {
-		_, isLog := parseFolderName(strings.TrimSuffix(name, removedSuffix))
 		_, suffix, isNumbered := parseFileName(name)
 		switch {
-		case isLog:
+		case isLogFolder(name):
 			err = errors.Join(err, e.addLog(disk, name))
 		case isNumbered && suffix == epochSuffix, name == unsyncedName,
 			slices.Contains([]string{identityName, checkpointName}, strings.TrimSuffix(name, tempSuffix)):
@@ -55,9 +61,9 @@ func (e *Erasure) addLog(disk vfs.FS, folder string) error {
 		}
 	}
 	if len(own) == len(names) {
-		e.Remove = append(e.Remove, folder)
+		e.setAside[folder] = erasedSuffix
 	} else {
-		e.Remove, e.setAside = append(e.Remove, own...), append(e.setAside, folder)
+		e.Remove, e.setAside[folder] = append(e.Remove, own...), keptSuffix
 	}
 	return err
 }
@@ -80,10 +86,27 @@ func (e Erasure) Apply(disk vfs.FS) error {
 			return err
 		}
 	}
-	for _, folder := range e.setAside {
-		if err := disk.Rename(folder, folder+keptSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	unique := "." + rand.Text()
+	for folder, suffix := range e.setAside {
+		if err := disk.Rename(folder, folder+unique+suffix); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Sweep removes the logs that erasures have set aside. The directory may be open.
+func Sweep(disk vfs.FS) error {
+	names, err := disk.List(".")
+	for _, name := range names {
+		if rest, ok := strings.CutSuffix(name, erasedSuffix); ok && isLogFolder(strings.TrimSuffix(rest, path.Ext(rest))) {
+			err = errors.Join(err, disk.Remove(name))
+		}
+	}
+	return err
+}
+
+func isLogFolder(name string) bool {
+	_, ok := parseFolderName(strings.TrimSuffix(name, removedSuffix))
+	return ok
 }

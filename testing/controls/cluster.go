@@ -47,6 +47,9 @@ type Cluster struct {
 	// turn is held to start or end a life, and moving to move a leader. forming is
 	// held within a turn, while the brokers need all their links to form a cluster.
 	turn, moving, forming token
+	// sweepDue wakes the sweeper, and is closed to end it.
+	sweepDue chan struct{}
+	sweeper  sync.WaitGroup
 	// open ends with Close.
 	open  context.Context
 	close context.CancelFunc
@@ -56,7 +59,7 @@ type Cluster struct {
 	begun bool
 }
 
-// New returns a cluster whose brokers Begin starts. It must be closed in any case.
+// New returns a cluster whose brokers Begin starts. It must be closed once, in any case.
 func New(options Options) *Cluster {
 	c := &Cluster{options: options, turn: make(token, 1), moving: make(token, 1), forming: make(token, 1)}
 	c.open, c.close = context.WithCancel(context.Background())
@@ -74,6 +77,8 @@ func New(options Options) *Cluster {
 		}
 		c.nodes = append(c.nodes, n)
 	}
+	c.sweepDue = make(chan struct{}, 1)
+	c.sweeper.Go(c.sweep)
 	return c
 }
 
@@ -104,6 +109,8 @@ func (c *Cluster) Close() error {
 	c.ClearRules()
 	err := c.stop(c.nodes)
 	c.network.ports.release()
+	close(c.sweepDue)
+	c.sweeper.Wait()
 	for _, n := range c.nodes {
 		if n.disk != c.top {
 			err = errors.Join(err, n.disk.close())

@@ -98,10 +98,17 @@ func (c *Cluster) startTogether(start func(func(*config.Config) broker.Options) 
 		})
 		<-l.settled
 	}
+	if err != nil {
+		return err
+	}
+	select {
+	case c.sweepDue <- struct{}{}: // at the first start too, for a process that was killed before its sweep
+	default:
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.begun = c.begun || err == nil
-	return err
+	c.begun = true
+	return nil
 }
 
 // watch is a life's goroutine.

@@ -8,6 +8,7 @@ import (
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/controller/quorum"
+	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/logdir/vfs"
 )
 
@@ -65,4 +66,15 @@ func (c *Cluster) erase() error {
 		n.stores = quorum.MemoryStores()
 	}
 	return nil
+}
+
+// sweep frees the space of erased logs, which no reset waits for.
+func (c *Cluster) sweep() {
+	for range c.sweepDue {
+		for _, n := range c.nodes {
+			if err := logdir.Sweep(n.disk.fs); err != nil {
+				c.options.Logger.Warn("cannot remove the logs from before a reset", "cause", err)
+			}
+		}
+	}
 }
