@@ -77,6 +77,7 @@ type Broker struct {
 	caughtUp atomic.Bool
 	// handler is nil until the broker is ready for clients.
 	handler atomic.Pointer[api.Handler]
+	direct  *directCalls // set before handler
 	// trusting is the handler for Ask.
 	trusting *api.Handler
 	// groupDefaults is the settings that groupConfig last used.

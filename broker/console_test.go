@@ -3,6 +3,7 @@ package broker_test
 import (
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -200,12 +201,7 @@ func TestLagIsFollowedOnlyAfterALook(t *testing.T) {
 // Each node is a process of its own here, so it asks the others as a super user.
 func TestEveryConsoleShowsTheClusterAsTheACLsAllow(t *testing.T) {
 	simulateSecured(t, oneNodeListener, config.Plain, func(c *securedCluster) {
-		c.halt(1, 2, 3)
-		var starts errgroup.Group
-		for id := range c.machines {
-			starts.Go(func() error { return c.boot(id, httpListenerOf(id)) })
-		}
-		must(0, starts.Wait())
+		c.rebootWithHTTP()
 		client := c.client()
 		defer client.Close()
 		admin := kadm.NewClient(client)
@@ -248,4 +244,38 @@ func TestEveryConsoleShowsTheClusterAsTheACLsAllow(t *testing.T) {
 			c.Errorf("%d consoles show the diagnosis, and %d the rebalances", diagnosed, knowsRebalances)
 		}
 	})
+}
+
+func TestTheConsoleOfAControllerOrAHaltedBrokerSaysWhatIsMissing(t *testing.T) {
+	simulateSecured(t, controllerApart, config.Plain, func(c *securedCluster) {
+		c.rebootWithHTTP()
+		client := c.client()
+		defer client.Close()
+		must(kadm.NewClient(client).CreateTopics(c.Context(), 3, 3, nil, "t"))
+		time.Sleep(time.Second)
+		for id, missing := range map[int32]string{4: "only a controller", 1: "Broker 1 did not answer"} {
+			s, closeSite := openSite(c.T, c.network, c.machines[id].broker)
+			defer closeSite()
+			s.tls = &tls.Config{RootCAs: c.authority.Pool()}
+			s.expect("GET /readyz", 200)
+			s.expect("GET /console/overview", 401)
+			s = s.as("node", "hunter2")
+			s.expect("GET /console/overview", 200, `"controller":4`, `"topics":1`)
+			if id == 1 {
+				c.halt(id) // as if in the middle of a request
+			}
+			for _, page := range []string{"topics", "topic?name=t", "records?topic=t", "groups"} {
+				s.expect("GET /console/"+page, 200, missing)
+			}
+		}
+	})
+}
+
+func (c *securedCluster) rebootWithHTTP() {
+	c.halt(slices.Collect(maps.Keys(c.machines))...)
+	var starts errgroup.Group
+	for id := range c.machines {
+		starts.Go(func() error { return c.boot(id, httpListenerOf(id)) })
+	}
+	must(0, starts.Wait())
 }

@@ -105,8 +105,8 @@ func (b *Broker) consoleNode() *console.Node {
 			n.Demands = l.demands
 		}
 	}
-	if handler := b.handler.Load(); handler != nil {
-		n.Handle, n.Connect, n.Groups = handler.Handle, b.replicas.Connect, b.groups
+	if b.handler.Load() != nil {
+		n.Handle, n.Connect, n.Groups = b.direct.handle, b.replicas.Connect, b.groups
 	}
 	return n
 }

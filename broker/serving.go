@@ -57,6 +57,8 @@ func (b *Broker) serveClients(ctx context.Context) error {
 			_ = b.transactions.ProducerIDs.Reserve(reserving) // the first producer asks again
 			cancel()
 		}
+		b.direct = newDirectCalls(handler.Handle)
+		b.onClose(b.direct.close)
 		b.handler.Store(handler)
 	}
 	return b.serve(ctx, func(*listener) bool { return true })

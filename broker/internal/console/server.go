@@ -11,8 +11,10 @@
 package console
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -80,7 +82,7 @@ func Serve(sockets []net.Listener, parts Parts) *Server {
 		Handler: guard(cfg.HTTP.Hosts, s.routes()), MaxHeaderBytes: maxHeaderBytes,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: transferTimeout, WriteTimeout: transferTimeout, IdleTimeout: time.Minute,
 		BaseContext: func(net.Listener) context.Context { return s.life }, ConnState: s.count,
-		ErrorLog: slog.NewLogLogger(parts.Logger.Handler(), slog.LevelDebug),
+		ErrorLog: log.New(serverLog{parts.Logger}, "", 0),
 	}
 	for _, socket := range sockets {
 		if s.tls != nil {
@@ -89,6 +91,16 @@ func Serve(sockets []net.Listener, parts Parts) *Server {
 		s.running.Go(func() { _ = s.http.Serve(socket) })
 	}
 	return s
+}
+
+// A serverLog passes on what net/http reports, but for failed handshakes, which anybody can cause.
+type serverLog struct{ *slog.Logger }
+
+func (l serverLog) Write(line []byte) (int, error) {
+	if !bytes.HasPrefix(line, []byte("http: TLS handshake error")) {
+		l.Error("the HTTP listener met a fault", "cause", string(bytes.TrimSpace(line)))
+	}
+	return len(line), nil
 }
 
 // tlsFor spares a browser on this machine a certificate that would protect nothing.

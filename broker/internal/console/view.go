@@ -35,7 +35,7 @@ type Node struct {
 	Diagnoses  *diagnose.Board
 	Observer   *observe.Observer
 
-	// The rest is nil on a node that is only a controller.
+	// The rest is nil on a node that is only a controller. Handle leaves nothing to await.
 	Handle  conn.Handler
 	Connect func(ctx context.Context, broker int32) (net.Conn, error)
 	Groups  *group.Coordinator
@@ -146,9 +146,6 @@ func (v *view) askLocal(n *Node, req kmsg.Request) (kmsg.Response, error) {
 			err = readErr
 		}
 		records.Release()
-	}
-	if reply.Await != nil {
-		reply.Await(v.ctx)
 	}
 	return reply.Response, err
 }

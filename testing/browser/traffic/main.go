@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
@@ -48,7 +47,6 @@ func connect(id string, options ...kgo.Opt) *kgo.Client {
 
 func storeSamples(ctx context.Context) error {
 	plain := connect("importer", kgo.DefaultProduceTopic("samples"), kgo.ProducerBatchMaxBytes(8<<20), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	defer plain.Close()
 	err := plain.ProduceSync(ctx,
 		&kgo.Record{Key: []byte("html"), Value: []byte(markup), Headers: []kgo.RecordHeader{{Key: "<i>name</i>", Value: []byte(markup)}}},
 		&kgo.Record{Key: []byte("json"), Value: []byte(`{"id":12345678901234567890,"total":1.10,"items":[{"sku":"A-7","gift":true}],"tags":[]}`),
@@ -61,10 +59,7 @@ func storeSamples(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	oversized := &kgo.Record{Topic: "payments", Value: make([]byte, 3<<20)}
-	if err := plain.ProduceSync(ctx, oversized).FirstErr(); !errors.Is(err, kerr.MessageTooLarge) {
-		return errors.Join(errors.New("the oversized record was not refused as such"), err)
-	}
+	go sendOversized(ctx, plain)
 	transactional := connect("ledger", kgo.DefaultProduceTopic("samples"), kgo.TransactionalID("ledger"))
 	defer transactional.Close()
 	transact := func(key string, outcome kgo.TransactionEndTry) error {
@@ -72,6 +67,13 @@ func storeSamples(ctx context.Context) error {
 			transactional.ProduceSync(ctx, kgo.KeyStringRecord(key, "part of a transaction")).FirstErr(), transactional.EndTransaction(ctx, outcome))
 	}
 	return errors.Join(transact("dropped", kgo.TryAbort), transact("kept", kgo.TryCommit))
+}
+
+// sendOversized goes on, as a stuck client does, so that its diagnosis holds however long the tests take.
+func sendOversized(ctx context.Context, client *kgo.Client) {
+	for ; ; time.Sleep(20 * time.Second) {
+		client.ProduceSync(ctx, &kgo.Record{Topic: "payments", Value: make([]byte, 3<<20)})
+	}
 }
 
 func consume(ctx context.Context, pause time.Duration, id string, options ...kgo.Opt) {
