@@ -1,7 +1,6 @@
 package controls
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -14,6 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/ottla/ottla/broker"
 )
 
 func TestEachControlWorksOverHTTP(t *testing.T) {
@@ -180,19 +181,32 @@ func TestCallsMayOverlap(t *testing.T) {
 	})
 }
 
-func TestANodeAmongSeparateProcessesRefusesWhatNeedsThemAll(t *testing.T) {
+func TestANodeAmongSeparateProcessesRefusesOnlyWhatNeedsThemAll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, Options{Brokers: 1, InMemory: true, Config: settings(
-			"listeners=PLAINTEXT://127.0.0.1:9001", "controller.quorum.voters=1@127.0.0.1:9001,2@127.0.0.1:9002,3@127.0.0.1:9003")})
-		ctx, cancel := context.WithCancel(t.Context())
-		var starting sync.WaitGroup
-		starting.Go(func() { _, _ = r.Begin(ctx) })
-		defer starting.Wait()
-		defer cancel()
-		synctest.Wait()
+		var processes []rig
+		var starts sync.WaitGroup
+		for id := 1; id <= 3; id++ {
+			r := newRig(t, Options{Brokers: 1, InMemory: true, Topics: []broker.Topic{{Name: "t", Partitions: 1, Replicas: 3}}, Config: settings(
+				fmt.Sprint("node.id=", id), fmt.Sprint("listeners=PLAINTEXT://127.0.0.1:900", id),
+				"controller.quorum.voters=1@127.0.0.1:9001,2@127.0.0.1:9002,3@127.0.0.1:9003")})
+			processes = append(processes, r)
+			r.network.base = processes[0].network.base
+			r.expect("POST /api/brokers/all/crash", 409, "still starting")
+			starts.Go(func() { must(r.Begin(t.Context())) })
+		}
+		starts.Wait()
+		r := processes[0]
 		r.expect("POST /api/reset", 409, "part of a cluster of separate processes, and cannot be reset")
 		r.expect(`POST /api/links/cut {"broker": 1}`, 409, "separate processes")
-		r.expect("POST /api/brokers/1/crash", 409, "still starting")
-		r.expect("GET /api/state", 200, `"status":"starting"`)
+		r.expect("POST /api/brokers/2/crash", 404, "no broker 2 here, only 1")
+		r.expect("POST /api/brokers/1/cut-power", 200, "powered-off")
+		r.expect("POST /api/brokers/1/start", 200, "running")
+		member := r.client(kgo.ConsumeTopics("t"), kgo.ConsumerGroup("g"), kgo.DisableAutoCommit())
+		must(0, member.ProduceSync(t.Context(), kgo.StringRecord("x")).FirstErr())
+		for _, p := range processes {
+			p.expect(`POST /api/wait {"group": "g", "until": "stable"}`, 200, `"members":1`)
+			p.expect(`POST /api/wait {"group": "g", "until": "no-lag", "timeoutMs": 50}`, 504, "t-0 has a lag of 1")
+		}
+		r.expect(`POST /api/leader {"topic": "t"}`, 200, `"to":`)
 	})
 }
