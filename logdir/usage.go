@@ -1,10 +1,6 @@
 package logdir
 
-import (
-	"errors"
-
-	"github.com/ottla/ottla/logdir/vfs"
-)
+import "errors"
 
 // Usage is where a directory is, and the room on its disk. A size is -1 if the
 // file system cannot tell.
@@ -19,7 +15,9 @@ func (d *Dir) Usage() (Usage, error) {
 	d.mu.Lock()
 	err := d.err
 	d.mu.Unlock()
-	disk, ok := d.fs.(*vfs.OS)
+	disk, ok := d.fs.(interface {
+		Space() (total, usable int64, err error)
+	})
 	if err != nil || !ok {
 		return usage, err
 	}

@@ -75,7 +75,9 @@ func (s modernScript) growTopic(name string, from, to int32) {
 	t, req := kmsg.NewCreatePartitionsRequestTopic(), kmsg.NewPtrCreatePartitionsRequest()
 	t.Topic, t.Count = s.Topic(name), to
 	for range to - from {
-		t.Assignment = append(t.Assignment, kmsg.CreatePartitionsRequestTopicAssignment{Replicas: []int32{s.Home()}})
+		t.Assignment = append(t.Assignment, with(kmsg.NewCreatePartitionsRequestTopicAssignment(), func(r *kmsg.CreatePartitionsRequestTopicAssignment) {
+			r.Replicas = []int32{s.Home()}
+		}))
 	}
 	req.Topics = append(req.Topics, t)
 	s.Check(kerr.ErrorForCode(s.Ask(req).(*kmsg.CreatePartitionsResponse).Topics[0].ErrorCode))
@@ -94,11 +96,15 @@ func (s modernScript) deleteTopic(name string) {
 }
 
 func (s modernScript) list(states, types []string) {
-	s.SendTo(s.Coordinator(s.group), &kmsg.ListGroupsRequest{Version: 5, StatesFilter: states, TypesFilter: types}).Await()
+	s.SendTo(s.Coordinator(s.group), new(with(kmsg.NewListGroupsRequest(), func(r *kmsg.ListGroupsRequest) {
+		r.Version, r.StatesFilter, r.TypesFilter = 5, states, types
+	}))).Await()
 }
 
 func (s modernScript) deleteGroup() {
-	s.do(&kmsg.DeleteGroupsRequest{Version: 2, Groups: []string{s.group}})
+	s.do(new(with(kmsg.NewDeleteGroupsRequest(), func(r *kmsg.DeleteGroupsRequest) {
+		r.Version, r.Groups = 2, []string{s.group}
+	})))
 }
 
 // shortSessionMs is only ever given to a member that is meant to expire.

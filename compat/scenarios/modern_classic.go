@@ -20,7 +20,8 @@ func (s modernScript) staticClassic(instance string) *classicMember {
 }
 
 func (m *classicMember) joinRequest(owned ...int32) *kmsg.JoinGroupRequest {
-	subscription := kmsg.ConsumerMemberMetadata{Version: 3, Topics: m.s.topics("t"), Generation: -1, Rack: new("r")}
+	subscription := kmsg.NewConsumerMemberMetadata()
+	subscription.Version, subscription.Topics, subscription.Generation, subscription.Rack = 3, m.s.topics("t"), -1, new("r")
 	if len(owned) > 0 {
 		subscription.OwnedPartitions = []kmsg.ConsumerMemberMetadataOwnedPartition{{Topic: m.s.Topic("t"), Partitions: owned}}
 	}
@@ -46,10 +47,10 @@ func (m *classicMember) send(req *kmsg.JoinGroupRequest) *classicMember {
 func (m *classicMember) join(owned ...int32) *classicMember { return m.send(m.joinRequest(owned...)) }
 
 func (m *classicMember) syncRequest() *kmsg.SyncGroupRequest {
-	return &kmsg.SyncGroupRequest{
-		Version: 5, Group: m.s.group, MemberID: m.id, InstanceID: m.instance, Generation: m.generation,
-		ProtocolType: new("consumer"), Protocol: new("range"),
-	}
+	req := kmsg.NewPtrSyncGroupRequest()
+	req.Version, req.Group, req.MemberID, req.InstanceID, req.Generation = 5, m.s.group, m.id, m.instance, m.generation
+	req.ProtocolType, req.Protocol = new("consumer"), new("range")
+	return req
 }
 
 func (m *classicMember) sync() { m.s.do(m.syncRequest()) }
@@ -64,19 +65,27 @@ func (m *classicMember) lead(assignment []byte) *classicMember {
 }
 
 func (s modernScript) classicAssignment(userData []byte, partitions ...int32) []byte {
-	assignment := kmsg.ConsumerMemberAssignment{Version: 3, UserData: userData}
+	assignment := kmsg.NewConsumerMemberAssignment()
+	assignment.Version, assignment.UserData = 3, userData
 	assignment.Topics = []kmsg.ConsumerMemberAssignmentTopic{{Topic: s.Topic("t"), Partitions: partitions}}
 	return assignment.AppendTo(nil)
 }
 
 func (m *classicMember) beat() {
-	m.s.do(&kmsg.HeartbeatRequest{Version: 4, Group: m.s.group, MemberID: m.id, InstanceID: m.instance, Generation: m.generation})
+	m.s.do(new(with(kmsg.NewHeartbeatRequest(), func(r *kmsg.HeartbeatRequest) {
+		r.Version, r.Group, r.MemberID, r.InstanceID, r.Generation = 4, m.s.group, m.id, m.instance, m.generation
+	})))
 }
 
 func (m *classicMember) leave() {
-	m.s.do(&kmsg.LeaveGroupRequest{Version: 5, Group: m.s.group, Members: []kmsg.LeaveGroupRequestMember{{MemberID: m.id, InstanceID: m.instance}}})
+	m.s.do(new(with(kmsg.NewLeaveGroupRequest(), func(r *kmsg.LeaveGroupRequest) {
+		r.Version, r.Group = 5, m.s.group
+		r.Members = []kmsg.LeaveGroupRequestMember{{MemberID: m.id, InstanceID: m.instance}}
+	})))
 }
 
 func (s modernScript) describeClassic() {
-	s.do(&kmsg.DescribeGroupsRequest{Version: 6, Groups: []string{s.group}})
+	s.do(new(with(kmsg.NewDescribeGroupsRequest(), func(r *kmsg.DescribeGroupsRequest) {
+		r.Version, r.Groups = 6, []string{s.group}
+	})))
 }

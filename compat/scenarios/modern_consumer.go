@@ -92,7 +92,9 @@ func (c *consumer) hold(list string) {
 	c.with(func(req *consumerBeat) {
 		req.Topics = []kmsg.ConsumerGroupHeartbeatRequestTopic{}
 		for _, t := range c.s.parse(list) {
-			req.Topics = append(req.Topics, kmsg.ConsumerGroupHeartbeatRequestTopic{TopicID: c.s.TopicID(t.topic), Partitions: t.partitions})
+			req.Topics = append(req.Topics, with(kmsg.NewConsumerGroupHeartbeatRequestTopic(), func(r *kmsg.ConsumerGroupHeartbeatRequestTopic) {
+				r.TopicID, r.Partitions = c.s.TopicID(t.topic), t.partitions
+			}))
 		}
 	})
 }
@@ -104,7 +106,9 @@ func (c *consumer) subscribe(topics ...string) {
 func (c *consumer) leave(epoch int32) { c.at(epoch).beat() }
 
 func (s modernScript) describeRequest() *kmsg.ConsumerGroupDescribeRequest {
-	return &kmsg.ConsumerGroupDescribeRequest{Version: 1, Groups: []string{s.group}}
+	req := kmsg.NewPtrConsumerGroupDescribeRequest()
+	req.Version, req.Groups = 1, []string{s.group}
+	return req
 }
 
 func (s modernScript) describe() { s.do(s.describeRequest()) }

@@ -152,8 +152,10 @@ func consumerHeartbeatScenarios() []Scenario {
 			s.in("BB").consumer("b").join("t").leave(leaveForGood)
 			for version := range logVersions(0, 1) {
 				groups := []string{s.group, s.Group("C#"), s.Group("BB"), s.group, ""}
-				s.Do(&kmsg.ConsumerGroupDescribeRequest{Version: version, Groups: groups})
-				s.Do(&kmsg.ConsumerGroupDescribeRequest{Version: version})
+				s.Do(new(with(kmsg.NewConsumerGroupDescribeRequest(), func(r *kmsg.ConsumerGroupDescribeRequest) {
+					r.Version, r.Groups = version, groups
+				})))
+				s.Do(new(with(kmsg.NewConsumerGroupDescribeRequest(), func(r *kmsg.ConsumerGroupDescribeRequest) { r.Version = version })))
 			}
 		}),
 	}

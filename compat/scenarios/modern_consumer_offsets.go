@@ -132,7 +132,8 @@ func (s modernScript) commit(version int16, member string, epoch int32, list str
 	req := kmsg.NewPtrOffsetCommitRequest()
 	req.Version, req.Group, req.MemberID, req.Generation = version, s.group, member, epoch
 	for _, committed := range s.parse(list) {
-		t := kmsg.OffsetCommitRequestTopic{Topic: committed.topic, TopicID: s.TopicID(committed.topic)}
+		t := kmsg.NewOffsetCommitRequestTopic()
+		t.Topic, t.TopicID = committed.topic, s.TopicID(committed.topic)
 		for _, partition := range committed.partitions {
 			p := kmsg.NewOffsetCommitRequestTopicPartition()
 			p.Partition, p.Offset = partition, offset
@@ -148,15 +149,19 @@ func (s modernScript) fetchOffsets(version int16, member *string, epoch int32) {
 	if member != nil {
 		s.Note("as %q in epoch %d", *member, epoch)
 	}
-	s.do(&kmsg.OffsetFetchRequest{Version: version, Groups: []kmsg.OffsetFetchRequestGroup{{Group: s.group, MemberID: member, MemberEpoch: epoch}}})
+	s.do(new(with(kmsg.NewOffsetFetchRequest(), func(r *kmsg.OffsetFetchRequest) {
+		r.Version, r.Groups = version, []kmsg.OffsetFetchRequestGroup{{Group: s.group, MemberID: member, MemberEpoch: epoch}}
+	})))
 }
 
 func (s modernScript) deleteOffsets(list string) {
-	req := &kmsg.OffsetDeleteRequest{Group: s.group}
+	req := kmsg.NewPtrOffsetDeleteRequest()
+	req.Group = s.group
 	for _, deleted := range s.parse(list) {
-		t := kmsg.OffsetDeleteRequestTopic{Topic: deleted.topic}
+		t := kmsg.NewOffsetDeleteRequestTopic()
+		t.Topic = deleted.topic
 		for _, partition := range deleted.partitions {
-			t.Partitions = append(t.Partitions, kmsg.OffsetDeleteRequestTopicPartition{Partition: partition})
+			t.Partitions = append(t.Partitions, with(kmsg.NewOffsetDeleteRequestTopicPartition(), func(r *kmsg.OffsetDeleteRequestTopicPartition) { r.Partition = partition }))
 		}
 		req.Topics = append(req.Topics, t)
 	}

@@ -82,10 +82,14 @@ func consumerStaticScenarios() []Scenario {
 				{{MemberID: "stranger"}, {InstanceID: new("k")}, {MemberID: "a", InstanceID: new("j")}, {}},
 				{{InstanceID: new("i")}, {MemberID: "b", InstanceID: new("j")}, {MemberID: "c"}, {MemberID: "c"}},
 			} {
-				s.Do(&kmsg.LeaveGroupRequest{Version: 5, Group: s.group, Members: members})
+				s.Do(new(with(kmsg.NewLeaveGroupRequest(), func(r *kmsg.LeaveGroupRequest) {
+					r.Version, r.Group, r.Members = 5, s.group, members
+				})))
 				s.describe()
 			}
-			s.Do(&kmsg.LeaveGroupRequest{Version: 2, Group: s.group, MemberID: "d"})
+			s.Do(new(with(kmsg.NewLeaveGroupRequest(), func(r *kmsg.LeaveGroupRequest) {
+				r.Version, r.Group, r.MemberID = 2, s.group, "d"
+			})))
 			s.describe()
 		}),
 	}

@@ -51,7 +51,8 @@ func migrationScenarios() []Scenario {
 		modernScenario("migration/up-while-a-join-waits", 3, func(s modernScript) {
 			s.staticClassic("i").join().lead(s.classicAssignment(nil, 0, 1, 2))
 			waiting := s.Send(s.staticClassic("j").joinRequest())
-			describe := &kmsg.DescribeGroupsRequest{Groups: []string{s.group}}
+			describe := kmsg.NewPtrDescribeGroupsRequest()
+			describe.Groups = []string{s.group}
 			s.Until("a rebalance", func() bool {
 				return s.Ask(describe).(*kmsg.DescribeGroupsResponse).Groups[0].State == "PreparingRebalance"
 			})
@@ -91,8 +92,13 @@ func migrationScenarios() []Scenario {
 				sync := m.send(join).syncRequest()
 				sync.Version = min(version, 5)
 				s.Do(sync)
-				s.Do(&kmsg.HeartbeatRequest{Version: min(version, 4), Group: s.group, MemberID: m.id, Generation: m.generation})
-				s.Do(&kmsg.LeaveGroupRequest{Version: min(version, 5), Group: s.group, MemberID: m.id, Members: []kmsg.LeaveGroupRequestMember{{MemberID: m.id}}})
+				s.Do(new(with(kmsg.NewHeartbeatRequest(), func(r *kmsg.HeartbeatRequest) {
+					r.Version, r.Group, r.MemberID, r.Generation = min(version, 4), s.group, m.id, m.generation
+				})))
+				s.Do(new(with(kmsg.NewLeaveGroupRequest(), func(r *kmsg.LeaveGroupRequest) {
+					r.Version, r.Group, r.MemberID = min(version, 5), s.group, m.id
+					r.Members = []kmsg.LeaveGroupRequestMember{{MemberID: m.id}}
+				})))
 			}
 		}),
 		modernScenario("migration/bad-classic-requests", 2, badClassicRequests),

@@ -12,7 +12,9 @@ func modernRightsScenarios() []Scenario {
 			s.describe()
 			c := u.consumer("a").join("t", "seen")
 			c.subscribe("hidden")
-			u.do(&kmsg.ConsumerGroupDescribeRequest{Version: 1, Groups: []string{s.group, s.Group("C#"), s.Group("BB")}, IncludeAuthorizedOperations: true})
+			u.do(new(with(kmsg.NewConsumerGroupDescribeRequest(), func(r *kmsg.ConsumerGroupDescribeRequest) {
+				r.Version, r.Groups, r.IncludeAuthorizedOperations = 1, []string{s.group, s.Group("C#"), s.Group("BB")}, true
+			})))
 			u.in("BB").consumer("a").join("t")
 			s.Note("another member has a hidden topic")
 			s.consumer("b").join("hidden")
@@ -25,7 +27,9 @@ func modernRightsScenarios() []Scenario {
 			u.sharer("a").join("t", "hidden")
 			s.describeShare()
 			u.sharer("a").join("t", "seen").await().subscribe("hidden")
-			u.do(&kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{s.group, s.Group("C#"), s.Group("BB")}, IncludeAuthorizedOperations: true})
+			u.do(new(with(kmsg.NewShareGroupDescribeRequest(), func(r *kmsg.ShareGroupDescribeRequest) {
+				r.Version, r.GroupIDs, r.IncludeAuthorizedOperations = 1, []string{s.group, s.Group("C#"), s.Group("BB")}, true
+			})))
 			u.in("BB").sharer("a").join("t")
 			s.Note("another member has a hidden topic")
 			s.sharer("b").joinAndAwait("hidden")

@@ -65,7 +65,9 @@ func (m *sharer) joinAndAwait(topics ...string) *sharer {
 }
 
 func (s modernScript) describeShareRequest() *kmsg.ShareGroupDescribeRequest {
-	return &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{s.group}}
+	req := kmsg.NewPtrShareGroupDescribeRequest()
+	req.Version, req.GroupIDs = 1, []string{s.group}
+	return req
 }
 
 func (s modernScript) describeShare() { s.do(s.describeShareRequest()) }
@@ -165,8 +167,10 @@ func shareHeartbeatScenarios() []Scenario {
 			req.RackID = new("r")
 			m.send(req)
 			s.in("BB").sharer("b").join("absent").leave()
-			s.Do(&kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{s.group, s.Group("C#"), s.Group("BB"), s.group, ""}})
-			s.Do(&kmsg.ShareGroupDescribeRequest{Version: 1})
+			s.Do(new(with(kmsg.NewShareGroupDescribeRequest(), func(r *kmsg.ShareGroupDescribeRequest) {
+				r.Version, r.GroupIDs = 1, []string{s.group, s.Group("C#"), s.Group("BB"), s.group, ""}
+			})))
+			s.Do(new(with(kmsg.NewShareGroupDescribeRequest(), func(r *kmsg.ShareGroupDescribeRequest) { r.Version = 1 })))
 		}),
 	}
 }

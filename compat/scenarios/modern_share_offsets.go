@@ -24,13 +24,14 @@ func shareOffsetScenarios() []Scenario {
 			s.alterShareOffsets("t:0", 0)
 			s.in("BB").consumer("a").join("t")
 			for _, list := range []string{"*", "t:0"} {
-				req := &kmsg.DescribeShareGroupOffsetsRequest{Version: 1}
+				req := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
+				req.Version = 1
 				for _, group := range []string{"C#", "Aa", "BB", "Aa"} {
 					req.Groups = append(req.Groups, s.in(group).shareOffsetsOf(list))
 				}
 				s.Do(req)
 			}
-			s.Do(&kmsg.DescribeShareGroupOffsetsRequest{Version: 1})
+			s.Do(new(with(kmsg.NewDescribeShareGroupOffsetsRequest(), func(r *kmsg.DescribeShareGroupOffsetsRequest) { r.Version = 1 })))
 			s.group = ""
 			s.shareOffsets(1, "*")
 		}),
@@ -112,26 +113,35 @@ func shareOffsetScenarios() []Scenario {
 
 // shareOffsetsOf takes "*" for all.
 func (s modernScript) shareOffsetsOf(list string) kmsg.DescribeShareGroupOffsetsRequestGroup {
-	group := kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: s.group}
+	group := kmsg.NewDescribeShareGroupOffsetsRequestGroup()
+	group.GroupID = s.group
 	if list != "*" {
 		group.Topics = []kmsg.DescribeShareGroupOffsetsRequestGroupTopic{}
 		for _, t := range s.parse(list) {
-			group.Topics = append(group.Topics, kmsg.DescribeShareGroupOffsetsRequestGroupTopic{Topic: t.topic, Partitions: t.partitions})
+			group.Topics = append(group.Topics, with(kmsg.NewDescribeShareGroupOffsetsRequestGroupTopic(), func(r *kmsg.DescribeShareGroupOffsetsRequestGroupTopic) {
+				r.Topic, r.Partitions = t.topic, t.partitions
+			}))
 		}
 	}
 	return group
 }
 
 func (s modernScript) shareOffsets(version int16, list string) {
-	s.do(&kmsg.DescribeShareGroupOffsetsRequest{Version: version, Groups: []kmsg.DescribeShareGroupOffsetsRequestGroup{s.shareOffsetsOf(list)}})
+	s.do(new(with(kmsg.NewDescribeShareGroupOffsetsRequest(), func(r *kmsg.DescribeShareGroupOffsetsRequest) {
+		r.Version, r.Groups = version, []kmsg.DescribeShareGroupOffsetsRequestGroup{s.shareOffsetsOf(list)}
+	})))
 }
 
 func (s modernScript) alterShareOffsets(list string, offset int64) {
-	req := &kmsg.AlterShareGroupOffsetsRequest{GroupID: s.group}
+	req := kmsg.NewPtrAlterShareGroupOffsetsRequest()
+	req.GroupID = s.group
 	for _, altered := range s.parse(list) {
-		t := kmsg.AlterShareGroupOffsetsRequestTopic{Topic: altered.topic}
+		t := kmsg.NewAlterShareGroupOffsetsRequestTopic()
+		t.Topic = altered.topic
 		for _, partition := range altered.partitions {
-			t.Partitions = append(t.Partitions, kmsg.AlterShareGroupOffsetsRequestTopicPartition{Partition: partition, StartOffset: offset})
+			t.Partitions = append(t.Partitions, with(kmsg.NewAlterShareGroupOffsetsRequestTopicPartition(), func(r *kmsg.AlterShareGroupOffsetsRequestTopicPartition) {
+				r.Partition, r.StartOffset = partition, offset
+			}))
 		}
 		req.Topics = append(req.Topics, t)
 	}
@@ -139,9 +149,10 @@ func (s modernScript) alterShareOffsets(list string, offset int64) {
 }
 
 func (s modernScript) deleteShareOffsets(topics ...string) {
-	req := &kmsg.DeleteShareGroupOffsetsRequest{GroupID: s.group}
+	req := kmsg.NewPtrDeleteShareGroupOffsetsRequest()
+	req.GroupID = s.group
 	for _, topic := range s.topics(topics...) {
-		req.Topics = append(req.Topics, kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: topic})
+		req.Topics = append(req.Topics, with(kmsg.NewDeleteShareGroupOffsetsRequestTopic(), func(r *kmsg.DeleteShareGroupOffsetsRequestTopic) { r.Topic = topic }))
 	}
 	s.do(req)
 }

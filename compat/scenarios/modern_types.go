@@ -21,7 +21,9 @@ func groupTypeScenarios() []Scenario {
 			c := s.consumer("a").join("t")
 			for range 2 {
 				s.tryAsShareGroup()
-				s.Do(&kmsg.DescribeGroupsRequest{Version: 5, Groups: []string{s.group}})
+				s.Do(new(with(kmsg.NewDescribeGroupsRequest(), func(r *kmsg.DescribeGroupsRequest) {
+					r.Version, r.Groups = 5, []string{s.group}
+				})))
 				s.describeClassic()
 				s.describe()
 				s.deleteGroup()
@@ -51,7 +53,8 @@ func groupTypeScenarios() []Scenario {
 		}),
 		modernScenario("group-types/deleted-together", 1, func(s modernScript) {
 			c, m, old := s.consumer("a").join("t"), s.in("BB").sharer("a").joinAndAwait("t"), s.in("C#").classic().join()
-			all := &kmsg.DeleteGroupsRequest{Version: 2, Groups: []string{s.group, s.Group("BB"), s.Group("C#")}}
+			all := kmsg.NewPtrDeleteGroupsRequest()
+			all.Version, all.Groups = 2, []string{s.group, s.Group("BB"), s.Group("C#")}
 			s.Do(all)
 			c.leave(leaveForGood)
 			m.leave()
@@ -117,7 +120,7 @@ func listedByTypeAndState(s modernScript) {
 	s.in("BB").sharer("a").joinAndAwait("t")
 	s.in("C#").classic().join()
 	for version := range logVersions(0, 5) {
-		s.SendTo(s.Coordinator(s.group), &kmsg.ListGroupsRequest{Version: version}).Await()
+		s.SendTo(s.Coordinator(s.group), new(with(kmsg.NewListGroupsRequest(), func(r *kmsg.ListGroupsRequest) { r.Version = version }))).Await()
 	}
 	for _, types := range [][]string{{"consumer"}, {"SHARE"}, {"Classic", "share"}, {"streams"}, {"no-such-type"}, {" consumer"}} {
 		s.Note("types %q", types)

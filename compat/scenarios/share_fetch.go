@@ -281,7 +281,9 @@ func shareSessionScenarios() []Scenario {
 			s.produce("u", recordsAt(2, 2))
 			s.enqueue(1, 3)
 			s.Do(c.fetchRequest(""))
-			s.Ask(&kmsg.DeleteTopicsRequest{Version: 5, TopicNames: []string{u}, TimeoutMillis: longWaitMs})
+			s.Ask(new(with(kmsg.NewDeleteTopicsRequest(), func(r *kmsg.DeleteTopicsRequest) {
+				r.Version, r.TopicNames, r.TimeoutMillis = 5, []string{u}, longWaitMs
+			})))
 			s.Until("the deletion", func() bool {
 				req := c.fetchRequest("")
 				req.MaxRecords = 0

@@ -122,7 +122,9 @@ func shareStateScenarios() []Scenario {
 			} {
 				s.Note("%q: error %d", key, s.find(key).ErrorCode)
 			}
-			s.Do(&kmsg.FindCoordinatorRequest{Version: 5, CoordinatorType: 2, CoordinatorKeys: []string{"g:" + id + ":0"}})
+			s.Do(new(with(kmsg.NewFindCoordinatorRequest(), func(r *kmsg.FindCoordinatorRequest) {
+				r.Version, r.CoordinatorType, r.CoordinatorKeys = 5, 2, []string{"g:" + id + ":0"}
+			})))
 		}),
 		stateScenario("late-requests", func(s stateScript) {
 			s.initialize(1, -1)
@@ -136,7 +138,8 @@ func shareStateScenarios() []Scenario {
 }
 
 func (s stateScript) find(key string) kmsg.FindCoordinatorResponseCoordinator {
-	req := &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorType: 2, CoordinatorKeys: []string{key}}
+	req := kmsg.NewPtrFindCoordinatorRequest()
+	req.Version, req.CoordinatorType, req.CoordinatorKeys = 6, 2, []string{key}
 	return s.Ask(req).(*kmsg.FindCoordinatorResponse).Coordinators[0]
 }
 
@@ -158,34 +161,49 @@ func (s stateScript) about(topic protocol.UUID, partition int32) stateScript {
 func (s stateScript) send(req kmsg.Request) { s.SendTo(s.coordinator, req).Await() }
 
 func (s stateScript) initialize(stateEpoch int32, start int64) {
-	s.send(&kmsg.InitializeShareGroupStateRequest{GroupID: s.group, Topics: []kmsg.InitializeShareGroupStateRequestTopic{{
-		TopicID:    s.topic,
-		Partitions: []kmsg.InitializeShareGroupStateRequestTopicPartition{{Partition: s.partition, StateEpoch: stateEpoch, StartOffset: start}},
-	}}})
+	s.send(new(with(kmsg.NewInitializeShareGroupStateRequest(), func(r *kmsg.InitializeShareGroupStateRequest) {
+		r.GroupID = s.group
+		r.Topics = []kmsg.InitializeShareGroupStateRequestTopic{{
+			TopicID:    s.topic,
+			Partitions: []kmsg.InitializeShareGroupStateRequestTopicPartition{{Partition: s.partition, StateEpoch: stateEpoch, StartOffset: start}},
+		}}
+	})))
 }
 
 func (s stateScript) read(leaderEpoch int32) {
-	s.send(&kmsg.ReadShareGroupStateRequest{GroupID: s.group, Topics: []kmsg.ReadShareGroupStateRequestTopic{{
-		TopicID: s.topic, Partitions: []kmsg.ReadShareGroupStateRequestTopicPartition{{Partition: s.partition, LeaderEpoch: leaderEpoch}},
-	}}})
+	s.send(new(with(kmsg.NewReadShareGroupStateRequest(), func(r *kmsg.ReadShareGroupStateRequest) {
+		r.GroupID = s.group
+		r.Topics = []kmsg.ReadShareGroupStateRequestTopic{{
+			TopicID: s.topic, Partitions: []kmsg.ReadShareGroupStateRequestTopicPartition{{Partition: s.partition, LeaderEpoch: leaderEpoch}},
+		}}
+	})))
 }
 
 func (s stateScript) write(version int16, writes ...stateWrite) {
-	s.send(&kmsg.WriteShareGroupStateRequest{Version: version, GroupID: s.group, Topics: []kmsg.WriteShareGroupStateRequestTopic{{
-		TopicID: s.topic, Partitions: writes,
-	}}})
+	s.send(new(with(kmsg.NewWriteShareGroupStateRequest(), func(r *kmsg.WriteShareGroupStateRequest) {
+		r.Version, r.GroupID = version, s.group
+		r.Topics = []kmsg.WriteShareGroupStateRequestTopic{{
+			TopicID: s.topic, Partitions: writes,
+		}}
+	})))
 }
 
 func (s stateScript) delete() {
-	s.send(&kmsg.DeleteShareGroupStateRequest{GroupID: s.group, Topics: []kmsg.DeleteShareGroupStateRequestTopic{{
-		TopicID: s.topic, Partitions: []kmsg.DeleteShareGroupStateRequestTopicPartition{{Partition: s.partition}},
-	}}})
+	s.send(new(with(kmsg.NewDeleteShareGroupStateRequest(), func(r *kmsg.DeleteShareGroupStateRequest) {
+		r.GroupID = s.group
+		r.Topics = []kmsg.DeleteShareGroupStateRequestTopic{{
+			TopicID: s.topic, Partitions: []kmsg.DeleteShareGroupStateRequestTopicPartition{{Partition: s.partition}},
+		}}
+	})))
 }
 
 func (s stateScript) summary(version int16) { s.send(s.summaryRequest(version)) }
 
 func (s stateScript) summaryRequest(version int16) kmsg.Request {
-	return &kmsg.ReadShareGroupStateSummaryRequest{Version: version, GroupID: s.group, Topics: []kmsg.ReadShareGroupStateSummaryRequestTopic{{
+	req := kmsg.NewPtrReadShareGroupStateSummaryRequest()
+	req.Version, req.GroupID = version, s.group
+	req.Topics = []kmsg.ReadShareGroupStateSummaryRequestTopic{{
 		TopicID: s.topic, Partitions: []kmsg.ReadShareGroupStateSummaryRequestTopicPartition{{Partition: s.partition}},
-	}}}
+	}}
+	return req
 }

@@ -32,11 +32,14 @@ func (s *Session) configure(name string, configs ...string) {
 	describe.ResourceType, describe.ResourceName = alter.ResourceType, name
 	for _, config := range configs {
 		key, value, _ := strings.Cut(config, "=")
-		alter.Configs = append(alter.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: key, Value: &value})
+		edit := kmsg.NewIncrementalAlterConfigsRequestResourceConfig()
+		edit.Name, edit.Value = key, &value
+		alter.Configs = append(alter.Configs, edit)
 		describe.ConfigNames = append(describe.ConfigNames, key)
 	}
 	s.alterGroupConfigs(alter)
-	req := &kmsg.DescribeConfigsRequest{Version: 1, Resources: []kmsg.DescribeConfigsRequestResource{describe}}
+	req := kmsg.NewPtrDescribeConfigsRequest()
+	req.Version, req.Resources = 1, []kmsg.DescribeConfigsRequestResource{describe}
 	for _, node := range s.Nodes() {
 		s.Until("a group's settings", func() bool {
 			shown := s.AskNode(node, req).(*kmsg.DescribeConfigsResponse).Resources[0].Configs
@@ -48,7 +51,8 @@ func (s *Session) configure(name string, configs ...string) {
 }
 
 func (s *Session) alterGroupConfigs(resource kmsg.IncrementalAlterConfigsRequestResource) {
-	req := &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{resource}}
+	req := kmsg.NewPtrIncrementalAlterConfigsRequest()
+	req.Resources = []kmsg.IncrementalAlterConfigsRequestResource{resource}
 	s.Check(kerr.ErrorForCode(s.Ask(req).(*kmsg.IncrementalAlterConfigsResponse).Resources[0].ErrorCode))
 }
 
@@ -68,8 +72,10 @@ func (s *Session) AwaitShareState() {
 // each topic is assigned to some member. Only then has the group state for them.
 func (s *Session) JoinShareGroup(group, member string, topics ...string) (epoch int32) {
 	s.AwaitShareState()
-	beat := &kmsg.ShareGroupHeartbeatRequest{Version: 1, GroupID: group, MemberID: member, SubscribedTopicNames: topics}
-	describe := &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{group}}
+	beat := kmsg.NewPtrShareGroupHeartbeatRequest()
+	beat.Version, beat.GroupID, beat.MemberID, beat.SubscribedTopicNames = 1, group, member, topics
+	describe := kmsg.NewPtrShareGroupDescribeRequest()
+	describe.Version, describe.GroupIDs = 1, []string{group}
 	s.Until("a share member's assignment", func() bool {
 		resp := s.Ask(beat).(*kmsg.ShareGroupHeartbeatResponse)
 		s.Check(kerr.ErrorForCode(resp.ErrorCode))
@@ -122,7 +128,8 @@ func (s *Session) learnGroups(request kmsg.Request, response kmsg.Response) {
 // evictByHeartbeat empties a consumer or share group.
 func (s *Session) evictByHeartbeat(group string) {
 	if s.consumerGroups[group] {
-		describe := &kmsg.ConsumerGroupDescribeRequest{Groups: []string{group}}
+		describe := kmsg.NewPtrConsumerGroupDescribeRequest()
+		describe.Groups = []string{group}
 		for _, m := range s.Ask(describe).(*kmsg.ConsumerGroupDescribeResponse).Groups[0].Members {
 			leave := kmsg.NewPtrConsumerGroupHeartbeatRequest()
 			leave.Group, leave.MemberID, leave.MemberEpoch = group, m.MemberID, leaveEpoch
@@ -130,9 +137,12 @@ func (s *Session) evictByHeartbeat(group string) {
 		}
 	}
 	if s.shareGroups[group] {
-		describe := &kmsg.ShareGroupDescribeRequest{Version: 1, GroupIDs: []string{group}}
+		describe := kmsg.NewPtrShareGroupDescribeRequest()
+		describe.Version, describe.GroupIDs = 1, []string{group}
 		for _, m := range s.Ask(describe).(*kmsg.ShareGroupDescribeResponse).Groups[0].Members {
-			s.Ask(&kmsg.ShareGroupHeartbeatRequest{Version: 1, GroupID: group, MemberID: m.MemberID, MemberEpoch: leaveEpoch})
+			leave := kmsg.NewPtrShareGroupHeartbeatRequest()
+			leave.Version, leave.GroupID, leave.MemberID, leave.MemberEpoch = 1, group, m.MemberID, leaveEpoch
+			s.Ask(leave)
 		}
 	}
 }
@@ -140,9 +150,12 @@ func (s *Session) evictByHeartbeat(group string) {
 // removeGroupConfigs is needed because a group's settings outlive it.
 func (s *Session) removeGroupConfigs() {
 	for group, keys := range maps.Clone(s.groupConfigs) {
-		r := kmsg.IncrementalAlterConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: group}
+		r := kmsg.NewIncrementalAlterConfigsRequestResource()
+		r.ResourceType, r.ResourceName = kmsg.ConfigResourceTypeGroupConfig, group
 		for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-			r.Configs = append(r.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: key, Op: kmsg.IncrementalAlterConfigOpDelete})
+			edit := kmsg.NewIncrementalAlterConfigsRequestResourceConfig()
+			edit.Name, edit.Op = key, kmsg.IncrementalAlterConfigOpDelete
+			r.Configs = append(r.Configs, edit)
 		}
 		s.alterGroupConfigs(r)
 	}
