@@ -14,6 +14,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+
 	"github.com/ottla/ottla/broker"
 	"github.com/ottla/ottla/broker/config"
 	"github.com/ottla/ottla/testing/certs"
@@ -173,5 +177,35 @@ func TestWithoutALoginTheACLsOfAnonymousApply(t *testing.T) {
 			s.as("admin", "unchecked").expect(request, 403, "User:ANONYMOUS")
 		}
 		s.expect("GET /console/status", 200, `"traffic":null`, `"controls":false`)
+	})
+}
+
+func TestASessionEndsWithItsPassword(t *testing.T) {
+	settings := []string{"listener.security.protocol.map=PLAINTEXT:SASL_PLAINTEXT", "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256", "ottla.sasl.users=admin:right"}
+	simulateSite(t, settings, func(s site) {
+		client := s.kafka(kgo.SASL(plain.Auth{User: "admin", Pass: "right"}.AsMechanism()))
+		defer client.Close()
+		logIn := func(user, password string) site {
+			answer := s.expect(fmt.Sprintf(`POST /console/login {"user":%q,"password":%q}`, user, password), 200)
+			cookie, _, _ := strings.Cut(answer.header.Get("Set-Cookie"), ";")
+			return s.with("Cookie", cookie)
+		}
+		setPassword := func(user, password string) {
+			change := kadm.UpsertSCRAM{User: user, Mechanism: kadm.ScramSha256, Iterations: 4096, Password: password}
+			must(0, must(kadm.NewClient(client).AlterUserSCRAMs(s.Context(), nil, []kadm.UpsertSCRAM{change})).Error())
+		}
+		setPassword("app", "first")
+		admin, first := logIn("admin", "right"), logIn("app", "first")
+		setPassword("other", "first")
+		first.expect("GET /console/status", 200)
+
+		setPassword("app", "second")
+		first.expect("GET /console/status", 401)
+		second := logIn("app", "second")
+		second.expect("GET /metrics", 200)
+
+		must(0, must(kadm.NewClient(client).AlterUserSCRAMs(s.Context(), []kadm.DeleteSCRAM{{User: "app", Mechanism: kadm.ScramSha256}}, nil)).Error())
+		second.expect("GET /metrics", 401)
+		admin.expect("GET /console/status", 200)
 	})
 }

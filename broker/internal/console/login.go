@@ -60,7 +60,7 @@ func (s *Server) principalOf(v *view, r *http.Request) (string, error) {
 		given.Token = token
 	} else if user, password, ok := r.BasicAuth(); ok {
 		given.User, given.Password = user, password
-	} else if principal, ok := s.logins.resume(r); ok {
+	} else if principal, ok := s.logins.resume(r, v.home.Image()); ok {
 		return principal, nil
 	} else {
 		return "", s.demandLogin("This broker demands a login.")

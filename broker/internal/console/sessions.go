@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/controller/metadata"
 )
 
 const (
@@ -97,11 +98,11 @@ func (l *logins) begin(r *http.Request, login auth.Login) *http.Cookie {
 	return &http.Cookie{Name: l.cookie, Value: secret, Path: "/", HttpOnly: true, Secure: r.TLS != nil, SameSite: http.SameSiteStrictMode}
 }
 
-func (l *logins) resume(r *http.Request) (principal string, ok bool) {
+func (l *logins) resume(r *http.Request, image *metadata.Image) (principal string, ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	login := l.sessions[l.keyOf(r)]
-	return login.Principal, time.Now().Before(login.Expires)
+	login, ok := l.sessions[l.keyOf(r)]
+	return login.Principal, ok && login.Holds(image)
 }
 
 func (l *logins) finish(r *http.Request) *http.Cookie {
