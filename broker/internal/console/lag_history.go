@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ottla/ottla/broker/internal/auth"
+	"github.com/ottla/ottla/protocol"
 )
 
 const (
@@ -24,8 +25,17 @@ type lagSample [2]int64
 
 // A lagKey includes the user, whose ACLs decide which topics count.
 type lagKey struct {
-	cluster, group, principal string
-	address                   netip.Addr
+	store            protocol.UUID
+	group, principal string
+	address          netip.Addr
+}
+
+// groupStore tells the groups after a reset from those before it, which the cluster's id does not.
+func (v *view) groupStore() (id protocol.UUID) {
+	if topic := v.image.Topic(protocol.ConsumerOffsetsTopic); topic != nil {
+		id = topic.ID
+	}
+	return id
 }
 
 type lagWatch struct {
@@ -43,7 +53,7 @@ type lagHistory struct {
 
 // watchLag records a group's lag, and returns its history.
 func (v *view) watchLag(g listing, lag *exact) []lagSample {
-	h, key := &v.server.lags, lagKey{v.image.ClusterID, g.ID, v.who.Principal, v.who.Address}
+	h, key := &v.server.lags, lagKey{v.groupStore(), g.ID, v.who.Principal, v.who.Address}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.watches == nil {
@@ -115,7 +125,7 @@ func (s *Server) sample(due map[lagKey]listing) {
 	v := s.newView(ctx, auth.Identity{})
 	for key, g := range due {
 		v.who = &auth.Identity{Principal: key.principal, Address: key.address}
-		if len(v.nodes) == 0 || key.cluster != v.image.ClusterID || !v.may(auth.Describe, auth.Group(g.ID)) {
+		if len(v.nodes) == 0 || key.store != v.groupStore() || !v.may(auth.Describe, auth.Group(g.ID)) {
 			continue
 		}
 		g.Coordinator = v.coordinatorOf(g.ID)
