@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -212,22 +213,28 @@ func TestEveryConsoleShowsTheClusterAsTheACLsAllow(t *testing.T) {
 		commitAt(c.T, client, "secret-group", 0, "t")
 		_ = client.ProduceSync(c.Context(), &kgo.Record{Topic: "secret", Value: []byte("v")})
 		_, _ = admin.CreateTopic(c.Context(), 1, 9, nil, "secret-and-too-wide") // for a diagnosis
+		must(admin.CreateTopic(c.Context(), 1, 3, map[string]*string{"max.message.bytes": new("10")}, "tiny"))
+		must(admin.CreateACLs(c.Context(), kadm.NewACLs().Allow("User:guest").Topics("tiny").ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpDescribe)))
+		_ = client.ProduceSync(c.Context(), &kgo.Record{Topic: "tiny", Value: []byte("v")}) // for one that names another user's client
 		time.Sleep(5 * time.Second)
 
-		var diagnosed, knowsRebalances int
+		var diagnosed string
+		var knowsRebalances int
+		var scrapes []site
 		for id := int32(1); id <= 3; id++ {
 			s, closeSite := openSite(c.T, c.network, c.machines[id].broker)
 			defer closeSite()
 			s.tls = &tls.Config{RootCAs: c.authority.Pool()}
 			node, guest := s.as("node", "hunter2"), s.as("guest", "hunter2")
 			node.expect(fmt.Sprintf(`POST /console/send {"topic":"t","value":"by %d"}`, id), 200, fmt.Sprintf(`"offset":"%d"`, id-1))
+			scrapes = append(scrapes, node)
 			node.expect("GET /console/topics", 200, "secret", `!"bytes":null`, `"notes":[]`)
 			node.expect("GET /console/groups", 200, "secret-group", fmt.Sprintf(`"lag":"%d"`, id+1))
-			diagnosed += strings.Count(node.expect("GET /console/status", 200, `!"elsewhere":[]`).body, "too-many-replicas")
+			diagnosed += node.expect("GET /console/status", 200, `!"elsewhere":[]`).body
 			knowsRebalances += strings.Count(node.expect("GET /console/group?id=g", 200).body, `"rebalances":[`)
 
 			guest.expect("GET /console/status", 200, `"diagnoses":[]`)
-			guest.expect("GET /console/overview", 200, `"topics":2`, "!secret")
+			guest.expect("GET /console/overview", 200, `"topics":3`, "!secret")
 			guest.expect("GET /console/topics", 200, "listed", `"bytes":null`, "!secret")
 			guest.expect("GET /console/topic?name=t", 200, `"configs":null`, `"mayWrite":false`)
 			guest.expect("GET /console/records?topic=t", 200, "by 1")
@@ -240,8 +247,12 @@ func TestEveryConsoleShowsTheClusterAsTheACLsAllow(t *testing.T) {
 				guest.expect(request, 403)
 			}
 		}
-		if diagnosed == 0 || knowsRebalances != 1 {
-			c.Errorf("%d consoles show the diagnosis, and %d the rebalances", diagnosed, knowsRebalances)
+		counted := regexp.MustCompile(`ottla_topic_produced_records_total\{broker="\d",topic="t"\} 3\n`)
+		if !slices.ContainsFunc(scrapes, func(s site) bool { return counted.MatchString(s.call("GET /metrics").body) }) {
+			c.Error("the leader has not counted once each record that its own console and the others sent")
+		}
+		if !strings.Contains(diagnosed, "too-many-replicas") || !strings.Contains(diagnosed, "oversized-record") || knowsRebalances != 1 {
+			c.Errorf("%d consoles show the rebalances, and their diagnoses are %s", knowsRebalances, diagnosed)
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/interbroker"
+	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/protocol/batch"
 )
 
@@ -75,7 +76,11 @@ func (v *view) send(r *http.Request) (any, error) {
 	if !topic.HasPartition(to.index) {
 		return nil, refuse(http.StatusBadRequest, "The topic has partitions 0 to %d.", len(topic.Partitions)-1)
 	}
-	offset, err := v.produce(to, batch.Build(record))
+	b := batch.Build(record)
+	offset, err := v.produce(to, b)
+	if n := v.local(v.leaderOf(to)); n != nil && err == nil { // any other has counted what came on its connection
+		n.Observer.Count(observe.Produced, topic.ID, observe.Volume{Bytes: int64(len(b)), Records: 1})
+	}
 	return map[string]any{"partition": to.index, "offset": exact(offset)}, err
 }
 

@@ -98,11 +98,12 @@ func (v *view) diagnoses() []diagnosisRow {
 	return rows[:min(len(rows), maxDiagnoses)]
 }
 
-// mayKnow demands the right to all that the text may name. One about another user is the cluster's business.
+// mayKnow demands the right to all that the text may name. One about
+// a client that may be another user's is the cluster's business, like the list of clients.
 func (v *view) mayKnow(d diagnose.Diagnosis) bool {
 	about := slices.DeleteFunc([]auth.Resource{auth.Topic(d.Topic), auth.Group(d.Group), auth.TransactionalID(d.TransactionalID)},
 		func(r auth.Resource) bool { return r.Name == "" })
-	if len(about) == 0 || d.Principal != v.who.Principal && (d.Principal != "" || d.Kind == diagnose.RefusedACL) {
+	if len(about) == 0 || d.Principal != v.who.Principal && (d.Principal != "" || d.Host != "") {
 		about = append(about, auth.Cluster())
 	}
 	return !slices.ContainsFunc(about, func(r auth.Resource) bool { return !v.may(auth.Describe, r) })
