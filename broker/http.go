@@ -19,6 +19,9 @@ type HTTPOptions struct {
 	Brokers func() []*Broker
 	// Controls, if set, is given the requests under /api/, with their whole paths.
 	Controls http.Handler
+	// Prepare, if set, is called once the address is bound or known to be off, and
+	// before the configuration's certificates are read. Its error ends the start.
+	Prepare func() error
 	// Network replaces TCP, if set.
 	Network Network
 	Logger  *slog.Logger
@@ -34,17 +37,20 @@ type HTTPServer struct {
 // ServeHTTP binds ottla.http.listener. Call it before the brokers start, so that a
 // busy port is found before anything is written. The context bounds only the start.
 func ServeHTTP(ctx context.Context, cfg *config.Config, options HTTPOptions) (*HTTPServer, error) {
-	if cfg.HTTP.Off {
-		return &HTTPServer{}, nil
-	}
 	if options.Network == nil {
 		options.Network = OSNetwork{}
 	}
-	sockets, err := bindHTTP(ctx, cfg, options.Network)
-	if err != nil {
-		return nil, err
+	bound, err := bindHTTP(ctx, cfg, options.Network)
+	if err == nil && options.Prepare != nil {
+		err = options.Prepare()
 	}
-	server := console.Serve(sockets, console.Parts{
+	if err != nil {
+		bound.close()
+		return nil, err
+	} else if cfg.HTTP.Off {
+		return &HTTPServer{}, nil
+	}
+	server := console.Serve(bound.sockets, console.Parts{
 		Config: cfg, Controls: options.Controls, Metrics: metricsHandler(options.Brokers), Logger: options.Logger,
 		Nodes: func() (nodes []*console.Node) {
 			for _, b := range options.Brokers() {
@@ -57,7 +63,7 @@ func ServeHTTP(ctx context.Context, cfg *config.Config, options HTTPOptions) (*H
 	if ip := net.ParseIP(host); host == "" || ip != nil && ip.IsUnspecified() {
 		host = "localhost"
 	}
-	return &HTTPServer{server.Scheme() + "://" + net.JoinHostPort(host, strconv.Itoa(portOf(sockets[0]))), server}, nil
+	return &HTTPServer{server.Scheme() + "://" + net.JoinHostPort(host, strconv.Itoa(portOf(bound.sockets[0]))), server}, nil
 }
 
 // URL has no path, and is empty if the listener is off.
@@ -70,8 +76,12 @@ func (s *HTTPServer) Close() {
 	}
 }
 
-func bindHTTP(ctx context.Context, cfg *config.Config, network Network) ([]net.Listener, error) {
+// bindHTTP returns a listener without sockets if it is off, or with an error.
+func bindHTTP(ctx context.Context, cfg *config.Config, network Network) (*listener, error) {
 	l := &listener{Listener: config.Listener{Host: cfg.HTTP.Host, Port: cfg.HTTP.Port}, network: network}
+	if cfg.HTTP.Off {
+		return l, nil
+	}
 	if !cfg.HTTP.Chosen && brokersMayWant(cfg, l.Port) {
 		l.Port = 0
 	}
@@ -81,9 +91,9 @@ func bindHTTP(ctx context.Context, cfg *config.Config, network Network) ([]net.L
 		err = l.bindPatiently(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("ottla.http.listener: %w: choose another address, or off", err)
+		return l, fmt.Errorf("ottla.http.listener: %w: choose another address, or off", err)
 	}
-	return l.sockets, nil
+	return l, nil
 }
 
 // brokersMayWant allows for the consecutive ports of several brokers in one process.

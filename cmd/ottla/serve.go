@@ -48,11 +48,6 @@ func serve(cmd *cobra.Command, p plan) (err error) {
 	if err != nil {
 		return fmt.Errorf("data directory %q: %w", cfg.DataDir, err)
 	}
-	if p.localTLS {
-		if err := useLocalCertificate(cfg, dataDir); err != nil {
-			return fmt.Errorf("--tls: %w", err)
-		}
-	}
 	stayWithinCgroup()
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -66,7 +61,16 @@ func serve(cmd *cobra.Command, p plan) (err error) {
 		logger.Info("some settings come from the environment; ottla check lists them", "count", len(env.Settings))
 	}
 	cluster := newCluster(p, logger)
-	web, err := broker.ServeHTTP(ctx, cfg, broker.HTTPOptions{Logger: logger, Brokers: cluster.Brokers, Controls: cluster.Handler()})
+	options := broker.HTTPOptions{Logger: logger, Brokers: cluster.Brokers, Controls: cluster.Handler()}
+	if p.localTLS {
+		options.Prepare = func() error {
+			if err := useLocalCertificate(cfg, dataDir); err != nil {
+				return fmt.Errorf("--tls: %w", err)
+			}
+			return nil
+		}
+	}
+	web, err := broker.ServeHTTP(ctx, cfg, options)
 	if err != nil {
 		return err
 	}
