@@ -169,7 +169,7 @@ func TestARefusedACLIsDiagnosed(t *testing.T) {
 		return kadm.NewACLs().Topics("t").ResourcePatternType(kadm.ACLPatternLiteral).Operations(operation)
 	}
 	for want, acls := range map[string][]*kadm.ACLBuilder{
-		"ottla acls --add --allow-principal User:alice --operation Write --topic t": {onTopic(kadm.OpRead).Allow("User:alice")},
+		"ottla acls --bootstrap-server " + loginDoor + " --add --allow-principal User:alice --operation Write --topic t": {onTopic(kadm.OpRead).Allow("User:alice")},
 		"an ACL denies it": {onTopic(kadm.OpAll).Allow("User:alice"), onTopic(kadm.OpWrite).Deny("User:*")},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -231,7 +231,7 @@ func TestAnOversizedRecordIsDiagnosed(t *testing.T) {
 	t.Run("a record", func(t *testing.T) {
 		runClinic(t, nil, func(c *clinic) {
 			_ = c.produce(c.client(large...), sized(2<<20))
-			c.want(diagnose.OversizedRecord, "a record", "1048588", "ottla configs --alter --topic t --add-config max.message.bytes=3145728")
+			c.want(diagnose.OversizedRecord, "a record", "1048588", "ottla configs --bootstrap-server "+openDoor+" --alter --topic t --add-config max.message.bytes=3145728")
 		})
 	})
 	t.Run("without acks", func(t *testing.T) {

@@ -18,6 +18,7 @@ func (h *Handler) check(from conn.Client, operation kmsg.ACLOperation, on auth.R
 	if err != nil && from.Trail != nil {
 		h.diagnoses.Refused(from.Diagnosed(), diagnose.Refusal{
 			Principal: from.Principal, Operation: operation, Type: on.Type, Name: on.Name, Denied: h.authorizer.Denies(from.Identity, operation, on),
+			Server: h.advertisedTo(from),
 		})
 	}
 	return err

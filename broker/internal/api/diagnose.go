@@ -2,7 +2,9 @@ package api
 
 import (
 	"context"
+	"net"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,6 +19,14 @@ import (
 
 // nameTransactionWithin bounds what a diagnosis may add, once, to a fetch that has nothing to return.
 const nameTransactionWithin = 250 * time.Millisecond
+
+// advertisedTo is this broker's address for a remedy's command, or empty.
+func (h *Handler) advertisedTo(from conn.Client) string {
+	if n, ok := liveNode(h.image(), h.config.NodeID, from.Listener); ok {
+		return net.JoinHostPort(n.host, strconv.Itoa(int(n.port)))
+	}
+	return ""
+}
 
 // noteArrival tells the board how far a connection has got, until it does real work.
 func (h *Handler) noteArrival(from conn.Client, req kmsg.Request) {

@@ -190,6 +190,7 @@ func (p *production) append(topic *metadata.Topic, records []byte, result *kmsg.
 	if err != nil && diagnose.IsOversize(err) {
 		p.diagnoses.TooLarge(p.from.Trail, p.from.Diagnosed(), diagnose.Rejection{
 			Topic: topic.Name, Partition: result.Partition, Batch: b, MaxBytes: leader.Settings().MaxMessageBytes, Cause: err,
+			Server: p.advertisedTo(p.from),
 		})
 	}
 	if err == nil || reportsLogStart(err) {

@@ -29,5 +29,5 @@ func (s *Session) Remedy() string {
 	case config.OAuthBearer:
 		return "Give the client a current token that meets the broker's sasl.oauthbearer.expected.issuer and sasl.oauthbearer.expected.audience, signed by a key at " + config.JWKSKey + " if that is set."
 	}
-	return fmt.Sprintf("Check the client's user name and password. Each mechanism has its own; to set one: ottla configs --alter --entity-type users --entity-name USER --add-config '%s=[password=PASSWORD]'", s.mechanism)
+	return fmt.Sprintf("Check the client's user name and password. Each mechanism has its own; to set one: ottla configs --bootstrap-server HOST:PORT --alter --entity-type users --entity-name USER --add-config '%s=[password=PASSWORD]'", s.mechanism)
 }

@@ -62,6 +62,7 @@ type Rejection struct {
 	Batch     batch.Batch
 	MaxBytes  int // max.message.bytes
 	Cause     error
+	Server    string // this broker's advertised address
 }
 
 // TooLarge raises a lone record at once, and a batch only if its client does not split it.
@@ -88,7 +89,7 @@ func (r *Rejection) finding(c Client) finding {
 	if records := r.Batch.Count(); records != 1 {
 		what, smaller = fmt.Sprintf("a batch of %d records", records), "lower the producer's batch.size"
 	}
-	alter := "ottla configs --alter --topic " + shellWord(r.Topic) + " --add-config"
+	alter := command("configs", r.Server) + " --alter --topic " + shellWord(r.Topic) + " --add-config"
 	remedy := fmt.Sprintf("Either %s, or raise the limit: %s max.message.bytes=%d", smaller, alter, roomFor(len(r.Batch)))
 	if errors.Is(r.Cause, kerr.RecordListTooLarge) {
 		remedy = fmt.Sprintf("Either %s, or raise the limit: %s segment.bytes=%d", smaller, alter, roomFor(len(r.Batch)))

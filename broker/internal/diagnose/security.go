@@ -2,8 +2,6 @@ package diagnose
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -44,6 +42,7 @@ type Refusal struct {
 	Name      string
 	// Denied means that an ACL forbids it, so that no further one would help.
 	Denied bool
+	Server string // this broker's advertised address
 }
 
 // Refused is not for a check that only filters a listing.
@@ -61,13 +60,13 @@ func (b *Board) Refused(c Client, r Refusal) {
 	default:
 	}
 	operation := operationName(r.Operation)
-	why := "no ACL allows it"
-	remedy := fmt.Sprintf("If it should have that right, run as a super user: ottla acls --add --allow-principal %s --operation %s %s", shellWord(r.Principal), operation, flag)
+	why, acls := "no ACL allows it", command("acls", r.Server)
+	remedy := fmt.Sprintf("If it should have that right, run as a super user: %s --add --allow-principal %s --operation %s %s", acls, shellWord(r.Principal), operation, flag)
 	switch {
 	case r.Denied:
-		why, remedy = "an ACL denies it", "A denial outweighs any ACL that allows. Remove the one that this shows: ottla acls --list --resource-pattern-type match "+flag
+		why, remedy = "an ACL denies it", "A denial outweighs any ACL that allows. Remove the one that this shows: "+acls+" --list --resource-pattern-type match "+flag
 	case r.Operation == kmsg.ACLOperationIdempotentWrite:
-		remedy = fmt.Sprintf("The right to write to any topic will do. Run as a super user: ottla acls --add --allow-principal %s --producer --topic TOPIC", shellWord(r.Principal))
+		remedy = fmt.Sprintf("The right to write to any topic will do. Run as a super user: %s --add --allow-principal %s --producer --topic TOPIC", acls, shellWord(r.Principal))
 	case r.Operation == kmsg.ACLOperationDescribe && r.Type != kmsg.ACLResourceTypeCluster:
 		remedy = "A consumer needs Read and a producer Write, and either includes Describe. " + remedy
 	}
@@ -84,18 +83,4 @@ func operationName(operation kmsg.ACLOperation) string {
 		name.WriteString(word[:1] + strings.ToLower(word[1:]))
 	}
 	return name.String()
-}
-
-var bareWord = regexp.MustCompile(`^\w[\w.:@=,/-]*$`)
-
-// shellWord makes a client's text safe in a command that somebody may paste. What
-// shells would quote differently, or a log would mangle, is left for them to fill in.
-func shellWord(text string) string {
-	switch {
-	case len(text) > maxName || strings.Contains(text, "'") || strconv.Quote(text) != `"`+text+`"`:
-		return "NAME"
-	case bareWord.MatchString(text):
-		return text
-	}
-	return "'" + text + "'"
 }
