@@ -296,3 +296,27 @@ func TestATransactionThatHoldsReadersBackIsDiagnosed(t *testing.T) {
 		c.wantOver()
 	})
 }
+
+func TestATransactionThatHoldsShareConsumersBackIsDiagnosed(t *testing.T) {
+	runClinic(t, nil, func(c *clinic) {
+		reader := c.client(kgo.ShareGroup("g"), kgo.ConsumeTopics("t"))
+		c.poll(reader, 20*time.Second)
+		producer := c.client(kgo.TransactionalID("billing"), kgo.TransactionTimeout(10*time.Minute))
+		must(0, producer.BeginTransaction())
+		must(0, c.produce(producer, sized(1)))
+		c.poll(reader, time.Minute)
+		c.wantNone() // it reads what is not committed
+
+		isolation := kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: "share.isolation.level", Value: new("read_committed")}
+		alter := kmsg.NewPtrIncrementalAlterConfigsRequest()
+		alter.Resources = []kmsg.IncrementalAlterConfigsRequestResource{
+			{ResourceType: kmsg.ConfigResourceTypeGroupConfig, ResourceName: "g", Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{isolation}},
+		}
+		c.wantCode("the isolation level", must(alter.RequestWith(c.Context(), c.dial(openDoor))).Resources[0].ErrorCode, nil)
+		must(0, c.produce(producer, sized(1)))
+		c.poll(reader, time.Minute)
+		c.want(diagnose.BlockingTransaction, `"billing"`, `offset 0 of topic "t", partition 0`)
+		must(0, producer.EndTransaction(c.Context(), kgo.TryAbort))
+		c.wantOver()
+	})
+}

@@ -12,6 +12,8 @@ import (
 
 	"github.com/ottla/ottla/broker/internal/conn"
 	"github.com/ottla/ottla/broker/internal/diagnose"
+	"github.com/ottla/ottla/broker/internal/replica"
+	"github.com/ottla/ottla/broker/internal/share"
 	"github.com/ottla/ottla/broker/internal/txn"
 	"github.com/ottla/ottla/logdir"
 	"github.com/ottla/ottla/protocol"
@@ -109,17 +111,25 @@ func (h *Handler) noteStalls(ctx context.Context, parts []fetched) {
 		if v := &p.view; p.err != nil || v.LastStable >= v.HighWatermark || p.offset < v.LastStable {
 			continue
 		}
-		topic := h.image().Topic(p.topicName)
-		if topic == nil {
-			continue
+		if topic := h.image().Topic(p.topicName); topic != nil {
+			h.noteStall(ctx, topic.Name, protocol.PartitionID{Topic: topic.ID, Index: p.index}, &p.view)
 		}
-		stall := diagnose.Stall{
-			Topic: topic.Name, Partition: protocol.PartitionID{Topic: topic.ID, Index: p.index},
-			LastStable: p.view.LastStable, HighWatermark: p.view.HighWatermark,
+	}
+}
+
+func (h *Handler) noteShareStalls(ctx context.Context, r *share.Request) {
+	for i := range r.Parts {
+		p := &r.Parts[i]
+		if view, isHeld := r.HeldBack(p); isHeld {
+			h.noteStall(ctx, p.TopicName, p.ID, view)
 		}
-		if h.diagnoses.Stalled(stall) {
-			h.nameBlocker(ctx, stall, p.view.Producers())
-		}
+	}
+}
+
+func (h *Handler) noteStall(ctx context.Context, topic string, id protocol.PartitionID, view *replica.View) {
+	stall := diagnose.Stall{Topic: topic, Partition: id, LastStable: view.LastStable, HighWatermark: view.HighWatermark}
+	if h.diagnoses.Stalled(stall) {
+		h.nameBlocker(ctx, stall, view.Producers())
 	}
 }
 

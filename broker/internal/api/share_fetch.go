@@ -56,6 +56,7 @@ func (h *Handler) shareFetch(ctx context.Context, from conn.Client, req *kmsg.Sh
 	if !req.IsRenewAck {
 		if h.findShared(from, r.Parts); demand.MaxRecords > 0 && demand.MaxBytes > 0 {
 			r.Fetch(ctx, demand)
+			h.noteShareStalls(ctx, r)
 		}
 		r.Report()
 	}
