@@ -50,6 +50,40 @@ func TestAWrongAdvertisedListenerIsDiagnosed(t *testing.T) {
 	}
 }
 
+func TestSaramaIsDiagnosedAsItGivesUp(t *testing.T) {
+	for name, run := range map[string]struct {
+		id            string
+		asks          int
+		pause, linger time.Duration
+		isStuck       bool
+	}{
+		"its retries":       {"sarama", 3, 100 * time.Millisecond, 0, true},
+		"another library":   {"app", 3, 100 * time.Millisecond, 0, false},
+		"two questions":     {"sarama", 2, time.Second, 0, false},
+		"no backoff":        {"sarama", 3, 0, 0, false},
+		"a later departure": {"sarama", 3, 100 * time.Millisecond, time.Minute, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			runClinic(t, advertisingElsewhere(), func(c *clinic) {
+				client := c.client(kgo.ClientID(run.id))
+				req := kmsg.NewPtrMetadataRequest()
+				req.Topics = []kmsg.MetadataRequestTopic{{Topic: new("t")}}
+				for range run.asks {
+					time.Sleep(run.pause)
+					must(client.SeedBrokers()[0].Request(c.Context(), req))
+				}
+				time.Sleep(run.linger)
+				client.Close()
+				if time.Sleep(time.Second); run.isStuck {
+					c.want(diagnose.UnreachableListener, "3 times")
+				} else {
+					c.wantNone()
+				}
+			})
+		})
+	}
+}
+
 func TestClientsThatOnlyLookAreNotTakenForStuck(t *testing.T) {
 	topic := &kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{{Topic: new("t")}}}
 	everySecond := func(do func()) {

@@ -113,6 +113,15 @@ func TestReports(t *testing.T) {
 	}
 }
 
+func TestAMissedDiagnosisIsNotShownAsAMissingFeature(t *testing.T) {
+	report := &Report{"X", []Result{{Section: Clients, Name: "old 1", Check: "wrong-listener", Status: Missed, Detail: "it asks once"}}}
+	for _, want := range []string{"0 skipped, 1 missed", "| old 1  | missed ", "- old 1 wrong-listener: missed, as it asks once\n"} {
+		if !strings.Contains(report.Markdown(), want) {
+			t.Errorf("no %q in:\n%s", want, report.Markdown())
+		}
+	}
+}
+
 func TestThePageStatesTodaysClaims(t *testing.T) {
 	page, err := os.ReadFile("../docs/compatibility.md")
 	if err != nil || !strings.Contains(strings.ReplaceAll(string(page), "\r\n", "\n"), Claims()) {

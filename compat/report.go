@@ -39,6 +39,9 @@ func (r *Report) section(name string) *Report {
 // Totals is one line that sums the report up.
 func (r *Report) Totals() string {
 	totals := fmt.Sprintf("%d passed, %d failed, %d skipped", r.Count(Passed), r.Count(Failed), r.Count(Skipped, Refused))
+	if n := r.Count(Missed); n > 0 {
+		totals += fmt.Sprintf(", %d missed", n)
+	}
 	if n := r.Count(NotRun); n > 0 {
 		totals += fmt.Sprintf(", %d not run", n)
 	}
@@ -55,7 +58,7 @@ func (r *Report) Markdown() string {
 		case Scenarios, FranzTests: // too many to list
 		case Clients:
 			text.WriteString(section.matrix() + "`-`: the library lacks the feature, or the check would leave a trace on your own broker. " +
-				"`†`, `refused`: Apache Kafka 4 refuses this old client's request.\n\n")
+				"`†`, `refused`: Apache Kafka 4 refuses this old client's request. `missed`: Ottla does not diagnose this client.\n\n")
 		case ConsumerGroups, ShareGroups:
 			text.WriteString(section.matrix())
 		default:
@@ -103,6 +106,8 @@ func (r *Report) exceptions() string {
 		case result.Status == Failed:
 			detail := strings.ReplaceAll(strings.TrimSpace(result.Detail), "\n", "\n    ")
 			failures += fmt.Sprintf("%s %s:\n\n    %s\n\n", Failed, result.title(), detail)
+		case result.Status == Missed:
+			list += fmt.Sprintf("- %s: %s, as %s\n", result.title(), Missed, result.Detail)
 		case result.Status == NotRun && !strings.Contains(list, line), result.Status == Skipped && result.Check == "":
 			list += strings.Replace(line, ", \n", "\n", 1)
 		}
@@ -147,7 +152,7 @@ type junitCase struct {
 
 // JUnit gives the report as JUnit XML, where what was not run is an error.
 func (r *Report) JUnit() ([]byte, error) {
-	suite := junitSuite{Name: r.Target, Tests: len(r.Results), Failures: r.Count(Failed), Errors: r.Count(NotRun), Skipped: r.Count(Skipped, Refused)}
+	suite := junitSuite{Name: r.Target, Tests: len(r.Results), Failures: r.Count(Failed), Errors: r.Count(NotRun), Skipped: r.Count(Skipped, Refused, Missed)}
 	for _, result := range r.Results {
 		c := junitCase{Class: result.Section, Name: result.title(), Seconds: fmt.Sprintf("%.3f", result.Elapsed.Seconds())}
 		switch result.Status {
@@ -155,7 +160,7 @@ func (r *Report) JUnit() ([]byte, error) {
 			c.Failure = &result.Detail
 		case NotRun:
 			c.Error = &result.Detail
-		case Skipped, Refused:
+		case Skipped, Refused, Missed:
 			c.Skipped = &result.Detail
 		}
 		suite.Cases = append(suite.Cases, c)

@@ -36,6 +36,8 @@ const (
 	Skipped Status = "skipped"
 	// Refused means that Kafka turned an old client away, as it is known to.
 	Refused Status = "refused"
+	// Missed means that Ottla is known not to diagnose a client.
+	Missed Status = "missed"
 )
 
 // The sections of the suite.
@@ -217,6 +219,7 @@ func (s *Suite) runClients(ctx context.Context, target *Target) (results []Resul
 	}
 	statuses := map[clients.Status]Status{
 		clients.Passed: Passed, clients.Failed: Failed, clients.NotRun: NotRun, clients.Absent: Skipped, clients.Refused: Refused,
+		clients.Missed: Missed,
 	}
 	sections := map[clients.Protocol]string{"": Clients, clients.Consumer: ConsumerGroups, clients.Share: ShareGroups}
 	tables := map[string][]Result{}

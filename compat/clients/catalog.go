@@ -5,10 +5,11 @@ import "github.com/ottla/ottla/broker/config"
 // All returns every client. The versions are those that the manifests pin.
 func All() []Client {
 	doubledNonce := refusal{"it sends its SCRAM nonce twice", "invalid credentials"}
+	const asksOnce = "it asks the way only at its start, as an idle producer does"
 	return []Client{
 		{
 			Name: "franz-go", Version: "1.22.5", Language: "Go", program: goProgram("franz-go", "go.mod"), fenced: "PRODUCER_FENCED",
-			protocols: []Protocol{Consumer, Share}, keepsAsking: true,
+			protocols: []Protocol{Consumer, Share},
 		},
 		sarama(),
 		{
@@ -22,44 +23,45 @@ func All() []Client {
 		kafkaGo(),
 		{
 			Name: "kafka-go", Version: "0.4.47", Language: "Go", program: goProgram("kafka-go", "old.mod"),
-			lacks:    kafkaGo().lacks,
+			lacks: kafkaGo().lacks, undiagnosed: kafkaGo().undiagnosed,
 			refusals: map[string]refusal{"admin": {"it sends CreateTopics v0", "create: EOF"}},
 		},
 		{
 			Name: "kafka-clients", Version: "4.4.0", Language: "Java", Quick: true, program: javaProgram(), fenced: "ProducerFencedException",
-			protocols: []Protocol{Consumer, Share}, keepsAsking: true,
+			protocols: []Protocol{Consumer, Share},
 		},
 		{
 			Name: "kafka-clients", Version: "2.0.0", Language: "Java", program: javaProgram("-Pold"),
-			lacks: []string{"zstd", "reauth"}, fenced: "ProducerFencedException",
+			lacks: []string{"zstd", "reauth"}, fenced: "ProducerFencedException", undiagnosed: asksOnce,
 		},
 		{
 			Name: "kcat", Version: kcatVersion, Language: "C", Quick: true, program: kcatProgram(),
-			lacks: []string{"admin", "send-offsets", "reauth"}, fenced: "fenced by a newer instance", makesOwnToken: true, keepsAsking: true,
+			lacks: []string{"admin", "send-offsets", "reauth"}, fenced: "fenced by a newer instance", makesOwnToken: true,
 			refusals: map[string]refusal{"scram-256": doubledNonce, "scram-512": doubledNonce},
 		},
 		{
 			Name: "confluent-kafka", Version: "2.16.2", Language: "Python", program: pythonProgram("confluent-kafka", "requirements.txt"),
-			fenced: "code=_FENCED", protocols: []Protocol{Consumer}, keepsAsking: true,
+			fenced: "code=_FENCED", protocols: []Protocol{Consumer},
 		},
 		{
 			Name: "kafka-python", Version: "3.0.12", Language: "Python", Quick: true, program: pythonProgram("kafka-python", "requirements.txt"),
-			fenced: "ProducerFencedError",
+			fenced: "ProducerFencedError", undiagnosed: asksOnce,
 			// It drops the reason if the end of the connection comes in the same read, as it may from Kafka.
 			turnedAway: everyMechanism("SaslAuthenticationFailed|socket disconnected"),
 		},
 		{
 			Name: "kafka-python", Version: "2.0.2", Language: "Python", program: oldKafkaPythonProgram(),
 			lacks: append(withoutProducerIDs(), "reauth"), turnedAway: afterHandshakeV0(`<authenticating>.*Error receiving reply`),
+			undiagnosed: asksOnce,
 		},
 		{
 			Name: "aiokafka", Version: "0.15.0", Language: "Python", program: pythonProgram("aiokafka", "requirements.txt"),
 			lacks: []string{"reauth"}, fenced: "ProducerFenced", turnedAway: ignoresChallenge(`Connection at \S+ closed|Unable to update metadata`),
+			undiagnosed: asksOnce,
 		},
 		{
 			Name: "kafkajs", Version: "2.2.4", Language: "Node.js", Quick: true, program: nodeProgram("kafkajs"),
 			lacks: []string{"snappy", "lz4", "zstd"}, fenced: "INVALID_PRODUCER_EPOCH", turnedAway: ignoresChallenge("Closed connection|current SASL state"),
-			keepsAsking: true,
 		},
 	}
 }
@@ -90,7 +92,7 @@ func sarama() Client {
 func kafkaGo() Client {
 	return Client{
 		Name: "kafka-go", Version: "0.4.51", Language: "Go", program: goProgram("kafka-go", "go.mod"),
-		lacks: append(withoutProducerIDs(), "oauth", "reauth"),
+		lacks: append(withoutProducerIDs(), "oauth", "reauth"), undiagnosed: "it lists all topics every few seconds, stuck or not",
 	}
 }
 

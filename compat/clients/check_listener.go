@@ -8,9 +8,11 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/ottla/ottla/broker"
 	"github.com/ottla/ottla/broker/config"
+	"github.com/ottla/ottla/compat/upkeep"
 	"github.com/ottla/ottla/controller/quorum"
 	"github.com/ottla/ottla/testing/faultfs"
 )
@@ -43,12 +45,19 @@ func checkWrongListener(ctx context.Context, t *trial) (err error) {
 	if err != nil {
 		return err
 	}
-	err = t.await(ctx, func() error {
+	diagnosed := func() error {
 		if all := b.Diagnoses(); len(all) != 1 || all[0].Kind != "unreachable-listener" || !strings.Contains(all[0].Remedy, closed) {
 			return fmt.Errorf("want one diagnosis that names %s, and got %+v", closed, all)
 		}
 		return nil
-	})
+	}
+	if err = t.await(ctx, diagnosed); err != nil { // a client that gives up is diagnosed as it hangs up
+		grace, cancel := context.WithTimeout(ctx, 5*time.Second)
+		defer cancel()
+		if upkeep.Await(grace, diagnosed) == nil {
+			err = nil
+		}
+	}
 	if err == nil {
 		t.discard(p)
 	}

@@ -31,7 +31,8 @@ const checkTimeout = 2 * time.Minute
 var (
 	errLeavesTrace = errors.New("the broker would keep its transactional id")
 	errNotSecured  = errors.New("it needs the suite's own secured broker")
-	errNoDiagnoses = errors.New("it needs the suite's own Ottla, and a library that keeps asking for metadata")
+	errNoDiagnoses = errors.New("it needs the suite's own Ottla")
+	errMissed      = errors.New("it is not diagnosed")
 )
 
 // A Status is the outcome of a check.
@@ -44,6 +45,7 @@ const (
 	NotRun         // a toolchain is missing; Detail says what to install
 	Absent         // the library lacks the feature, or the check is not for somebody's own broker
 	Refused        // Kafka 4 refuses this old client, and so did the target
+	Missed         // Ottla is known not to diagnose this client; Detail says why
 )
 
 // A Result is the outcome of one check with one client.
@@ -75,8 +77,8 @@ type Client struct {
 	fenced string
 	// turnedAway has, by mechanism, what the library says of a failed login if that is not the broker's reason.
 	turnedAway map[string]string
-	// keepsAsking is set if a producer that cannot reach the advertised address goes on asking for metadata.
-	keepsAsking bool
+	// undiagnosed is why Ottla cannot tell that its producer fails to reach the advertised address, or empty.
+	undiagnosed string
 	// makesOwnToken is set if the library cannot be handed one, and so has only unsecured tokens.
 	makesOwnToken bool
 	only          []string // names of checks, or nil for all
@@ -131,8 +133,10 @@ func (c Client) run(ctx context.Context, opts Options, timeout time.Duration) []
 				err = errLeavesTrace
 			} else if check.secured && err == nil && opts.Secured == nil {
 				err = errNotSecured
-			} else if check.diagnosed && err == nil && (opts.Audit == nil || !c.keepsAsking) {
+			} else if check.diagnosed && err == nil && opts.Audit == nil {
 				err = errNoDiagnoses
+			} else if check.diagnosed && err == nil && c.undiagnosed != "" {
+				err = errMissed
 			}
 			if err == nil && !slices.Contains(c.lacks, check.name) {
 				err = runTrial(ctx, check, &trial{client: c, opts: opts, programs: programs}, timeout)
@@ -159,6 +163,8 @@ func (c Client) judge(check string, err error, broker scenarios.Broker) Result {
 		result.Status, result.Detail = Absent, fmt.Sprintf("%s %s does not have it", c.Name, c.Version)
 	case errors.Is(err, errLeavesTrace), errors.Is(err, errNotSecured), errors.Is(err, errNoDiagnoses):
 		result.Status, result.Detail = Absent, err.Error()
+	case errors.Is(err, errMissed):
+		result.Status, result.Detail = Missed, c.undiagnosed
 	case errors.Is(err, errNoToolchain):
 		result.Status, result.Detail = NotRun, err.Error()
 	case refuses && broker == scenarios.Kafka && err == nil:

@@ -29,6 +29,14 @@ const (
 	maxHosts    = 4096
 )
 
+// Sarama's producer gives up too soon for that. By default it asks again three times,
+// 100 ms apart, and then fails, upon which many a program exits.
+const (
+	saramaRetries = 3
+	saramaSpan    = 200 * time.Millisecond
+	givesUpWithin = time.Second
+)
+
 // reach is how far a connection has been seen to get.
 type reach int8
 
@@ -64,6 +72,7 @@ func (t *Trail) Working() bool { return t == nil || t.reach == working }
 // no tools, and with librdkafka 2.10 or later make a new connection for each attempt.
 func (t *Trail) Introduced(software string) {
 	t.redials = strings.HasPrefix(software, "confluent-kafka")
+	t.isSarama = software == "sarama"
 }
 
 // Administered says that the connection carried a request which any broker answers.
@@ -113,16 +122,28 @@ func (b *Board) Directed(connection context.Context, t *Trail, c Client, d Direc
 		return
 	}
 	asks, span := b.arrivals.ask(connection, c, t.redials, d.ToCoordinator, time.Now())
-	if asks < minAsks || span < minAskSpan {
-		return
+	t.lastTry = nil
+	switch {
+	case asks >= minAsks && span >= minAskSpan:
+		b.unreachable(c, t.Local, d, asks, span.Round(time.Second))
+	case (t.isSarama || c.ID == "sarama") && !d.ToCoordinator && asks >= saramaRetries && span >= saramaSpan: // old ones have only their default id
+		at := time.Now()
+		t.lastTry = func() {
+			if time.Since(at) < givesUpWithin && !b.arrivals.hasReached(c) {
+				b.unreachable(c, t.Local, d, asks, span.Round(time.Millisecond))
+			}
+		}
 	}
+}
+
+func (b *Board) unreachable(c Client, local netip.AddrPort, d Directions, asks int, span time.Duration) {
 	advertised := net.JoinHostPort(d.Host, strconv.Itoa(int(d.Port)))
 	b.raise(finding{
 		kind: UnreachableListener, key: key{c.subject(), c.Listener},
 		text: fmt.Sprintf("%s keeps fetching metadata and never connects: it has been told %d times in %s that this broker is at %s, and probably cannot reach that address.",
-			c.named(), asks, span.Round(time.Second), advertised),
+			c.named(), asks, span, advertised),
 		remedy: fmt.Sprintf("Set advertised.listeners so that %s://%s becomes the host and port that the client has in bootstrap.servers. Its connection arrived at %s; "+
-			"for a container, advertise the published port. Clients on different networks need a listener each.", c.Listener, advertised, t.Local),
+			"for a container, advertise the published port. Clients on different networks need a listener each.", c.Listener, advertised, local),
 		persists: func() bool { return !b.arrivals.hasReached(c) },
 	})
 }

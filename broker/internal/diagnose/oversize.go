@@ -73,7 +73,7 @@ func (b *Board) TooLarge(t *Trail, c Client, r Rejection) {
 		b.raise(r.finding(c))
 	case t.splits && errors.Is(r.Cause, kerr.MessageTooLarge):
 	case t.oversize == nil || time.Since(t.oversize.at) >= splitWithin:
-		t.End()
+		t.settleOversize()
 		o := &oversize{
 			topic: r.Topic, partition: r.Partition, timestampMs: r.Batch.BaseTimestamp(), records: records,
 			finding: r.finding(c), board: b, at: time.Now(),
