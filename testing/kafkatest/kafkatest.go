@@ -80,7 +80,7 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	}
 	if c.options.Brokers < 1 {
 		t.Fatalf("kafkatest: a cluster cannot have %d brokers", c.options.Brokers)
-	} else if inBubble() && !c.options.InMemory {
+	} else if isBubbleTime(time.Now()) && !c.options.InMemory {
 		t.Fatal("kafkatest: real sockets stop the clock of a synctest bubble; add kafkatest.InMemory(), and give clients the cluster's Dial")
 	}
 	cfg := c.config()
@@ -106,10 +106,9 @@ func Start(t testing.TB, options ...Option) *Cluster {
 	return c
 }
 
-// inBubble goes by a bubble's clock, which starts in the year 2000 and has no monotonic reading.
-func inBubble() bool {
-	now := time.Now()
-	return now.Year() == 2000 && now.String() == now.Round(0).String()
+// isBubbleTime knows a bubble's clock, which starts with the year 2000 in UTC and has no monotonic reading.
+func isBubbleTime(now time.Time) bool {
+	return now.UTC().Year() == 2000 && now.String() == now.Round(0).String()
 }
 
 func (c *Cluster) config() *config.Config {
