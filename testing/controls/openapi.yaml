@@ -82,7 +82,7 @@ paths:
     post:
       operationId: cutLink
       summary: Let nothing pass a link, in either direction
-      description: As with a pulled cable, nobody is told. What was sent arrives if the link is mended in time.
+      description: Nobody gets an error, and connections still open and close. What was sent arrives if the link is mended in time.
       requestBody: {$ref: "#/components/requestBodies/Link"}
       responses:
         "200": {$ref: "#/components/responses/State"}

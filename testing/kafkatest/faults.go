@@ -69,7 +69,7 @@ func (c *Cluster) Reset() {
 }
 
 // CutLink lets nothing pass between two brokers, or a broker and Clients, until the
-// link is mended. As with a pulled cable, neither end is told.
+// link is mended. Neither end gets an error, and connections still open and close.
 func (c *Cluster) CutLink(a, b int32) {
 	c.t.Helper()
 	c.check(c.controls.CutLink(link(a, b, 0)))
