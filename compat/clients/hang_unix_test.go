@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/ottla/ottla/compat/audit"
 	"github.com/ottla/ottla/compat/scenarios"
 	"github.com/ottla/ottla/compat/secured"
 	"github.com/ottla/ottla/compat/upkeep"
@@ -26,7 +27,7 @@ func scripted(t *testing.T, script string) (Client, Options) {
 	if err := os.WriteFile(filepath.Join(opts.Dir, "client.sh"), []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	opts.Secured = secured.Ottla(t.Output(), nil)
+	opts.Secured, opts.Audit = secured.Ottla(t.Output(), nil), new(audit.Ledger)
 	t.Cleanup(func() {
 		if err := opts.Secured.Close(); err != nil {
 			t.Error(err)
