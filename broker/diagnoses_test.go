@@ -164,7 +164,7 @@ func TestPlaintextToATLSPortIsDiagnosed(t *testing.T) {
 		must(0, c.dial(openDoor).Close())
 		c.wantNone()
 		_ = c.produce(c.client(), sized(1))
-		c.want(diagnose.PlaintextToTLS, "security.protocol=SSL")
+		c.want(diagnose.PlaintextToTLS, "named PLAINTEXT, which is SSL", "security.protocol=SSL")
 	})
 }
 

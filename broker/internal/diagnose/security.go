@@ -21,7 +21,7 @@ func (b *Board) SentTLS(c Client, securityProtocol string) {
 func (b *Board) SentPlaintext(c Client, securityProtocol string) {
 	b.raise(finding{
 		kind: PlaintextToTLS, key: key{c.subject(), c.Listener},
-		text:   fmt.Sprintf("%s sent a request without TLS to listener %s, which demands it.", c.named(), c.Listener),
+		text:   fmt.Sprintf("%s sent a request without TLS to the listener named %s, which is %s.", c.named(), c.Listener, securityProtocol),
 		remedy: fmt.Sprintf("Give the client security.protocol=%s, and the authority that signed the broker's certificate.", securityProtocol),
 	})
 }
