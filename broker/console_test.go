@@ -96,6 +96,7 @@ func TestTheConsolePagesThroughEveryRecordOnce(t *testing.T) {
 			s.expect("GET /console/records?topic=t&"+query, 400)
 		}
 		s.expect("GET /console/records?topic=t&partition=3", 404)
+		s.expect("GET /console/record?topic=t&partition=0&offset=999", 404, "no record")
 		s.expect("GET /console/records?topic=missing", 404)
 		s.expect(`POST /console/send {"topic":"missing"}`, 404)
 		s.expect("GET /console/group?id=missing", 404)

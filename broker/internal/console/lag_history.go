@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/netip"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -119,7 +120,13 @@ func (h *lagHistory) due() (due map[lagKey]listing, more bool) {
 	return due, h.sampling
 }
 
+// sample makes requests outside net/http, so it must itself keep a bug in one from ending the process.
 func (s *Server) sample(due map[lagKey]listing) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.parts.Logger.Error("sampling lag hit a bug in the broker", "panic", cause, "stack", string(debug.Stack()))
+		}
+	}()
 	ctx, cancel := context.WithTimeout(s.life, answerTimeout)
 	defer cancel()
 	v := s.newView(ctx, auth.Identity{})

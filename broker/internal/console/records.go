@@ -3,6 +3,7 @@ package console
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/replica"
@@ -207,7 +210,7 @@ func (v *view) record(r *http.Request) (any, error) {
 	defer done()
 	s := scan{view: v, partition: b.partitions[0], clip: wholeClip(), limit: 1}
 	rows, _, err := s.forward(b.offset, b.offset+1)
-	if err != nil {
+	if err != nil && !errors.Is(err, kerr.OffsetOutOfRange) {
 		return nil, fmt.Errorf("the record could not be read: %s", errorName(err))
 	} else if len(rows) == 0 {
 		return nil, refuse(http.StatusNotFound, "There is no record at this offset.")

@@ -52,3 +52,12 @@ func BenchmarkScrapeOf10000Lags(b *testing.B) {
 		scrapeOf(b, lags)
 	}
 }
+
+func TestABugFailsOnlyTheScrape(t *testing.T) {
+	node := Node{ID: 1, Image: new(metadata.Image), Lags: func(context.Context, ...string) []api.Lag { panic("oops") }}
+	answer := httptest.NewRecorder()
+	Handler(func() []Node { return []Node{node} }).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
+	if answer.Code != http.StatusInternalServerError || !strings.Contains(answer.Body.String(), "oops") {
+		t.Errorf("got %d: %s", answer.Code, answer.Body)
+	}
+}

@@ -31,6 +31,12 @@ func newScrape(node Node, out chan<- prometheus.Metric) scrape {
 }
 
 func (s scrape) collect(ctx context.Context) {
+	defer func() { // net/http would recover, but this is not its goroutine
+		if cause := recover(); cause != nil {
+			err := fmt.Errorf("the scrape hit a bug in broker %d: %v", s.ID, cause)
+			s.out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
+		}
+	}()
 	s.traffic()
 	s.requests()
 	s.partitions()
