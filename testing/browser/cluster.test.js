@@ -176,6 +176,9 @@ test("the controls add a rule, delay a link and move a leader", async () => {
   await press("Delay");
   await row(page, "Links", "Broker 1 and its clients", "200 ms");
   await look(page, "controls");
+  await page.setViewportSize({ width: 390, height: 800 });
+  assert.ok(await page.getByRole("textbox", { name: "Error" }).evaluate((input) => input.scrollWidth <= input.clientWidth), "the error's name is clipped");
+  await page.setViewportSize({ width: 1280, height: 800 });
   await press("Mend");
   await page.getByRole("table", { name: "Links" }).waitFor({ state: "detached" });
   await page.getByRole("region", { name: "Leaders" }).getByLabel("Topic").fill("orders");

@@ -119,7 +119,7 @@ function ruleForm(refresh) {
   const action = select([["error", "Answer an error"], ["delay", "Delay"], ["drop-reply", "Drop the reply"]]);
   const error = h("input", { value: "NOT_ENOUGH_REPLICAS" });
   const delay = h("input", { type: "number", min: 1, value: 1000 });
-  const [errorField, delayField] = [field("Error", error, "grows"), field("Delay in ms", delay, "short")];
+  const [errorField, delayField] = [field("Error", error, "long"), field("Delay in ms", delay, "short")];
   const draw = () => ([errorField.hidden, delayField.hidden] = [action.value !== "error", action.value !== "delay"]);
   (action.onchange = draw)();
   const rule = () => ({
@@ -129,7 +129,7 @@ function ruleForm(refresh) {
   return form(
     () => report(post("api/rules", rule()), "The rule is in force.", refresh),
     { class: "fields" },
-    [field("Request", api), field("Topic", topic, "short"), field("Group", group, "short"), field("Client id", client, "short"), field("Times", times, "short")],
+    [field("Request", api), field("Topic", topic, "shares"), field("Group", group, "shares"), field("Client id", client, "shares"), field("Times", times, "short")],
     [field("Fault", action), errorField, delayField, h("button", {}, "Add rule")],
   );
 }

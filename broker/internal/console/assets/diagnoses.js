@@ -34,7 +34,7 @@ function diagnosis(d) {
     { class: d.holds ? "diagnosis holds" : "diagnosis" },
     h("header", {}, h("h2", {}, titles[d.kind] ?? sentence(d.kind.replaceAll("-", " "))), h("div", { class: "about" }, about, muted(when))),
     h("p", {}, sentence(d.text)),
-    h("p", {}, h("b", {}, "Remedy: "), advice, command && [" ", h("code", {}, command)]),
+    h("p", {}, h("b", {}, "Remedy: "), advice, command && [" ", h("code", {}, command.split(" ").map((word, i) => [i > 0 && " ", h("span", {}, word)]))]),
   );
 }
 
