@@ -18,7 +18,8 @@ func TestTheConsoleForgetsAGroupsLagAtAReset(t *testing.T) {
 		samples := func(ctx context.Context) int {
 			must(0, r.admin().CommitAllOffsets(ctx, "g", kadm.Offsets{"t": {0: {Topic: "t"}}}))
 			time.Sleep(2 * time.Second) // or two looks would make one sample
-			resp := must(transport.RoundTrip(must(http.NewRequestWithContext(ctx, http.MethodGet, r.ConsoleURL()+"/console/group?id=g", nil))))
+			resp, err := transport.RoundTrip(must(http.NewRequestWithContext(ctx, http.MethodGet, r.ConsoleURL()+"/console/group?id=g", nil)))
+			must(0, err)
 			defer func() { _ = resp.Body.Close() }()
 			var shown struct{ Group struct{ History [][2]int64 } }
 			must(0, json.NewDecoder(resp.Body).Decode(&shown))
