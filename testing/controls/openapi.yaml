@@ -245,7 +245,7 @@ components:
         clientId: {type: string, description: Only requests with this client id.}
         topic: {type: string, description: Only requests that name this topic. The whole request is affected.}
         group: {type: string, description: Only requests that name this group. The whole request is affected.}
-        count: {type: integer, default: 1, description: "How many requests; -1 for all, until the rule is removed."}
+        count: {type: integer, default: 1, description: "How many requests; -1 for all, until the rule is removed. 0 stands for the default."}
         action:
           type: string
           enum: [error, delay, drop-reply]
