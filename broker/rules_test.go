@@ -57,6 +57,23 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
+// A user's "go mod tidy" also loads the tests of every package that kafkatest imports.
+func TestNoTestBelowKafkatestImportsTheBoltStore(t *testing.T) {
+	for _, layer := range []string{"protocol", "logdir", "controller", "broker", "testing"} {
+		must(0, filepath.WalkDir("../"+layer, func(name string, _ fs.DirEntry, err error) error {
+			if err != nil || !strings.HasSuffix(name, "_test.go") || filepath.Base(filepath.Dir(name)) == "boltstore" {
+				return err
+			}
+			for _, spec := range must(parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)).Imports {
+				if strings.Contains(spec.Path.Value, "boltstore") || strings.Contains(spec.Path.Value, "raft-boltdb") {
+					t.Errorf("%s must not import %s", name, spec.Path.Value)
+				}
+			}
+			return nil
+		}))
+	}
+}
+
 // A literal has 0 where Kafka's default is -1, which clients take for broker 0 or offset 0.
 func TestWireStructsComeFromTheirConstructors(t *testing.T) {
 	for name, file := range sources(t) {

@@ -18,7 +18,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/goleak"
 
-	"github.com/ottla/ottla/controller/boltstore"
 	"github.com/ottla/ottla/controller/metadata"
 	"github.com/ottla/ottla/controller/quorum"
 	"github.com/ottla/ottla/protocol"
@@ -71,26 +70,12 @@ func (noSnapshots) Create(raft.SnapshotVersion, uint64, uint64, raft.Configurati
 	return nil, syscall.ENOSPC
 }
 
-func TestRestart(t *testing.T) {
-	t.Run("memory", func(t *testing.T) {
-		stores := quorum.MemoryStores()
-		testRestart(t, func(*testing.T) (quorum.Stores, func() error) { return stores, func() error { return nil } })
-	})
-	t.Run("bolt", func(t *testing.T) {
-		dir := t.TempDir()
-		testRestart(t, func(t *testing.T) (quorum.Stores, func() error) {
-			stores, closer, err := boltstore.Open(dir, slog.New(slog.DiscardHandler))
-			must(t, err)
-			return stores, closer.Close
-		})
-	})
-}
-
 // Each life creates a topic and deletes another, and grows the first life's.
-func testRestart(t *testing.T, open func(*testing.T) (quorum.Stores, func() error)) {
+func TestRestart(t *testing.T) {
+	kept := quorum.MemoryStores()
 	for life, crash := range []bool{true, false, true, false, false} {
 		synctest.Test(t, func(t *testing.T) {
-			stores, closeStores := open(t)
+			stores := kept
 			if crash {
 				stores.Snapshots = noSnapshots{stores.Snapshots}
 			}
@@ -112,7 +97,7 @@ func testRestart(t *testing.T, open func(*testing.T) (quorum.Stores, func() erro
 				born := max(index-1, 0)
 				want(t, "leader epoch", partition.LeaderEpoch, protocol.LeaderEpoch(life-born))
 			}
-			must(t, errors.Join(c.Close(), closeStores()))
+			must(t, c.Close())
 		})
 	}
 }
