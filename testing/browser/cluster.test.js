@@ -1,7 +1,7 @@
 // Walks every page against three brokers under traffic. The last tests break the cluster, so the order matters.
 import assert from "node:assert/strict";
 import { after, afterEach, test } from "node:test";
-import { browse, focused, look, row, serve, start } from "./harness.js";
+import { browse, fitsNarrow, focused, look, row, serve, start } from "./harness.js";
 
 const topics = ["orders:12:3", "payments:6:3", "samples:1:3", "notes:3:2"].flatMap((topic) => ["--topic", topic]);
 const settings = ["message.max.bytes=2000000", "offsets.topic.num.partitions=6", "transaction.state.log.num.partitions=3", "share.coordinator.state.topic.num.partitions=3"];
@@ -133,6 +133,7 @@ test("clients show their library, requests, errors and diagnoses", async () => {
   await row(page, "Timeline", "Produce", "samples", "ok");
   await see("A record is too large");
   await look(page, "client");
+  await fitsNarrow(page, page.locator(".scrolls", { has: page.getByRole("table", { name: "Timeline" }) }));
   await page.getByLabel("Only errors").check();
   await page.getByRole("cell", { name: "ok", exact: true }).first().waitFor({ state: "detached" });
   await row(page, "Timeline", "Produce", "payments", "MESSAGE_TOO_LARGE");
@@ -176,9 +177,7 @@ test("the controls add a rule, delay a link and move a leader", async () => {
   await press("Delay");
   await row(page, "Links", "Broker 1 and its clients", "200 ms");
   await look(page, "controls");
-  await page.setViewportSize({ width: 390, height: 800 });
-  assert.ok(await page.getByRole("textbox", { name: "Error" }).evaluate((input) => input.scrollWidth <= input.clientWidth), "the error's name is clipped");
-  await page.setViewportSize({ width: 1280, height: 800 });
+  await fitsNarrow(page, page.getByRole("textbox", { name: "Error" }));
   await press("Mend");
   await page.getByRole("table", { name: "Links" }).waitFor({ state: "detached" });
   await page.getByRole("region", { name: "Leaders" }).getByLabel("Topic").fill("orders");

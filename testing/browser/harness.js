@@ -79,6 +79,18 @@ export async function look(page, name) {
 }
 
 /**
+ * Demands that a narrow screen shows all of an element's content without scrolling it.
+ * @param {Page} page
+ * @param {import("playwright-core").Locator} element
+ */
+export async function fitsNarrow(page, element) {
+  await page.setViewportSize(narrow);
+  const clipped = await element.evaluate((e) => e.scrollWidth - e.clientWidth);
+  await page.setViewportSize(laptop);
+  assert.ok(clipped <= 0, `${clipped} pixels of ${element} are clipped`);
+}
+
+/**
  * Waits for a table's row that has all the texts.
  * @param {Page} page
  * @param {string} table
