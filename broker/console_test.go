@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ottla/ottla/broker/config"
@@ -255,6 +256,28 @@ func TestEveryConsoleShowsTheClusterAsTheACLsAllow(t *testing.T) {
 		if !strings.Contains(diagnosed, "too-many-replicas") || !strings.Contains(diagnosed, "oversized-record") || knowsRebalances != 1 {
 			c.Errorf("%d consoles show the rebalances, and their diagnoses are %s", knowsRebalances, diagnosed)
 		}
+	})
+}
+
+func TestMetricsNameOnlyWhatTheUserMayDescribe(t *testing.T) {
+	settings := []string{
+		"listener.security.protocol.map=PLAINTEXT:SASL_PLAINTEXT", "sasl.enabled.mechanisms=PLAIN", "ottla.sasl.users=admin:right,guest:right",
+		standardAuthorizer, "super.users=User:admin", "offsets.topic.num.partitions=1",
+	}
+	simulateSite(t, settings, func(s site) {
+		client := s.kafka(kgo.SASL(plain.Auth{User: "admin", Pass: "right"}.AsMechanism()))
+		defer client.Close()
+		admin := kadm.NewClient(client)
+		must(admin.CreateTopics(s.Context(), 1, 1, nil, "secret"))
+		must(admin.CreateACLs(s.Context(), kadm.NewACLs().Allow("User:guest").Clusters().Topics("t").Groups("g").ResourcePatternType(kadm.ACLPatternLiteral).Operations(kadm.OpDescribe)))
+		must(0, client.ProduceSync(s.Context(), &kgo.Record{Topic: "t"}, &kgo.Record{Topic: "secret"}).FirstErr())
+		commitAt(s.T, client, "g", 0, "t", "secret")
+		commitAt(s.T, client, "secret-group", 0, "t")
+
+		s.as("admin", "right").expect("GET /metrics", 200, `produced_records_total{broker="1",topic="secret"} 1`,
+			`group="g",partition="0",topic="secret"} 1`, `group="secret-group",partition="0",topic="t"} 1`)
+		s.as("guest", "right").expect("GET /metrics", 200, "!secret", `produced_records_total{broker="1",topic="t"} 1`,
+			`group="g",partition="0",topic="t"} 1`, `omitted_partitions{broker="1"} 0`)
 	})
 }
 

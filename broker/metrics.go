@@ -1,13 +1,11 @@
 package broker
 
 import (
-	"net/http"
-
 	"github.com/ottla/ottla/broker/internal/metrics"
 )
 
-func metricsHandler(brokers func() []*Broker) http.Handler {
-	return metrics.Handler(func() (nodes []metrics.Node) {
+func metricsHandler(brokers func() []*Broker) metrics.Handler {
+	return metrics.NewHandler(func() (nodes []metrics.Node) {
 		for _, b := range brokers() {
 			node := metrics.Node{ID: b.config.NodeID, Observer: b.observer, Image: b.image()}
 			if handler := b.handler.Load(); handler != nil {

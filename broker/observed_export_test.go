@@ -3,6 +3,7 @@ package broker
 import (
 	"net/http"
 
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/observe"
 )
 
@@ -11,5 +12,6 @@ func (b *Broker) Observed() *observe.Observer { return b.observer }
 
 // MetricsOf is too.
 func MetricsOf(brokers ...*Broker) http.Handler {
-	return metricsHandler(func() []*Broker { return brokers })
+	scrape := metricsHandler(func() []*Broker { return brokers })
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { scrape(w, r, func(auth.Resource) bool { return true }) })
 }

@@ -133,7 +133,7 @@ func (s *Server) logOut(w http.ResponseWriter, r *http.Request) {
 }
 
 // onCluster lets through those who have a right on the cluster.
-func (s *Server) onCluster(operation kmsg.ACLOperation, next http.Handler) http.Handler {
+func (s *Server) onCluster(operation kmsg.ACLOperation, next func(*view, http.ResponseWriter, *http.Request)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v, err := s.admit(r.Context(), r)
 		if err == nil {
@@ -144,7 +144,7 @@ func (s *Server) onCluster(operation kmsg.ACLOperation, next http.Handler) http.
 		if err != nil {
 			writeError(w, err)
 		} else {
-			next.ServeHTTP(w, r)
+			next(v, w, r)
 		}
 	})
 }

@@ -46,9 +46,11 @@ type Parts struct {
 	Config *config.Config
 	// Nodes returns those that run now.
 	Nodes func() []*Node
-	// Metrics and Controls may be nil.
-	Metrics, Controls http.Handler
-	Logger            *slog.Logger
+	// Metrics is told which topics and groups its user may know of.
+	Metrics func(w http.ResponseWriter, r *http.Request, visible func(auth.Resource) bool)
+	// Controls may be nil.
+	Controls http.Handler
+	Logger   *slog.Logger
 }
 
 // A Server answers on its sockets until it is closed.
@@ -149,9 +151,9 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { say(w, http.StatusOK, "ok") })
 	mux.HandleFunc("GET /readyz", s.ready)
-	if s.parts.Metrics != nil {
-		mux.Handle("GET /metrics", s.onCluster(auth.Describe, s.parts.Metrics))
-	}
+	mux.Handle("GET /metrics", s.onCluster(auth.Describe, func(v *view, w http.ResponseWriter, r *http.Request) {
+		s.parts.Metrics(w, r, func(named auth.Resource) bool { return v.may(auth.Describe, named) })
+	}))
 	mux.Handle("/api/", s.controls())
 	mux.HandleFunc("GET /{$}", serveAsset)
 	mux.HandleFunc("GET /assets/", serveAsset)
@@ -196,8 +198,8 @@ func (s *Server) controls() http.Handler {
 			writeError(w, refuse(http.StatusNotFound, "The test controls are off. Start the broker with --test-controls."))
 		})
 	}
-	return s.onCluster(auth.Alter, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return s.onCluster(auth.Alter, func(_ *view, w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(controlTimeout))
 		s.parts.Controls.ServeHTTP(w, r)
-	}))
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/ottla/ottla/broker/internal/api"
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/controller/metadata"
 )
@@ -28,15 +29,24 @@ type Node struct {
 	Lags func(ctx context.Context, only ...string) []api.Lag
 }
 
-// Handler serves the metrics of the process, and of the nodes that run at the time.
-func Handler(nodes func() []Node) http.Handler {
+// A Handler leaves out the series of each topic and group that visible is false of. Calls of visible never overlap.
+type Handler func(w http.ResponseWriter, r *http.Request, visible func(auth.Resource) bool)
+
+// NewHandler serves the metrics of the process, and of the nodes that run at the time.
+func NewHandler(nodes func() []Node) Handler {
 	turns := make(chan struct{}, maxScrapes)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return func(w http.ResponseWriter, r *http.Request, visible func(auth.Resource) bool) {
 		select {
 		case turns <- struct{}{}:
 			defer func() { <-turns }()
 		case <-r.Context().Done():
 			return
+		}
+		var asking sync.Mutex
+		inTurn := func(resource auth.Resource) bool {
+			asking.Lock()
+			defer asking.Unlock()
+			return visible(resource)
 		}
 		registry := prometheus.NewRegistry()
 		registry.MustRegister(
@@ -45,12 +55,12 @@ func Handler(nodes func() []Node) http.Handler {
 			collector(func(out chan<- prometheus.Metric) {
 				var all sync.WaitGroup
 				for _, node := range nodes() {
-					all.Go(func() { newScrape(node, out).collect(r.Context()) })
+					all.Go(func() { newScrape(node, inTurn, out).collect(r.Context()) })
 				}
 				all.Wait()
 			}))
 		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
-	})
+	}
 }
 
 // A collector describes nothing, so that registering it does not run it.

@@ -8,13 +8,16 @@ import (
 	"testing"
 
 	"github.com/ottla/ottla/broker/internal/api"
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/controller/metadata"
 )
+
+func everything(auth.Resource) bool { return true }
 
 func scrapeOf(t testing.TB, lags []api.Lag) string {
 	node := Node{ID: 1, Image: new(metadata.Image), Lags: func(context.Context, ...string) []api.Lag { return lags }}
 	w := httptest.NewRecorder()
-	Handler(func() []Node { return []Node{node} }).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
+	NewHandler(func() []Node { return []Node{node} })(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil), everything)
 	if w.Code != http.StatusOK {
 		t.Fatalf("status %d: %s", w.Code, w.Body)
 	}
@@ -56,7 +59,7 @@ func BenchmarkScrapeOf10000Lags(b *testing.B) {
 func TestABugFailsOnlyTheScrape(t *testing.T) {
 	node := Node{ID: 1, Image: new(metadata.Image), Lags: func(context.Context, ...string) []api.Lag { panic("oops") }}
 	answer := httptest.NewRecorder()
-	Handler(func() []Node { return []Node{node} }).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
+	NewHandler(func() []Node { return []Node{node} })(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil), everything)
 	if answer.Code != http.StatusInternalServerError || !strings.Contains(answer.Body.String(), "oops") {
 		t.Errorf("got %d: %s", answer.Code, answer.Body)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/ottla/ottla/broker/internal/api"
+	"github.com/ottla/ottla/broker/internal/auth"
 	"github.com/ottla/ottla/broker/internal/observe"
 	"github.com/ottla/ottla/controller/metadata"
 )
@@ -22,12 +24,13 @@ const maxLags = 20_000
 // A scrape collects one node's metrics.
 type scrape struct {
 	Node
-	broker string
-	out    chan<- prometheus.Metric
+	broker  string
+	visible func(auth.Resource) bool
+	out     chan<- prometheus.Metric
 }
 
-func newScrape(node Node, out chan<- prometheus.Metric) scrape {
-	return scrape{node, strconv.Itoa(int(node.ID)), out}
+func newScrape(node Node, visible func(auth.Resource) bool, out chan<- prometheus.Metric) scrape {
+	return scrape{node, strconv.Itoa(int(node.ID)), visible, out}
 }
 
 func (s scrape) collect(ctx context.Context) {
@@ -51,6 +54,7 @@ func (s scrape) collect(ctx context.Context) {
 
 func (s scrape) traffic() {
 	topics, _ := s.Observer.Traffic()
+	maps.DeleteFunc(topics, func(name string, _ observe.Traffic) bool { return !s.visible(auth.Topic(name)) })
 	for _, f := range []struct {
 		flow       observe.Flow
 		name, what string
@@ -110,6 +114,7 @@ func (s scrape) partitions() {
 }
 
 func (s scrape) lags(lags []api.Lag) {
+	lags = slices.DeleteFunc(lags, func(l api.Lag) bool { return !s.visible(auth.Group(l.Group)) || !s.visible(auth.Topic(l.Topic)) })
 	all := len(lags)
 	if lags = slices.DeleteFunc(lags, func(l api.Lag) bool { return l.Records < 0 }); len(lags) > maxLags {
 		slices.SortStableFunc(lags, func(a, b api.Lag) int { return cmp.Compare(b.Records, a.Records) })
