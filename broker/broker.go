@@ -75,6 +75,8 @@ type Broker struct {
 	// started is the controller, for connections that come sooner. caughtUp follows its first Sync.
 	started  atomic.Pointer[controller.Controller]
 	caughtUp atomic.Bool
+	// cutOff means that heartbeats have failed for longer than an election takes.
+	cutOff atomic.Bool
 	// handler is nil until the broker is ready for clients.
 	handler atomic.Pointer[api.Handler]
 	direct  *directCalls // set before handler

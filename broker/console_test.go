@@ -306,6 +306,25 @@ func TestTheConsoleOfAControllerOrAHaltedBrokerSaysWhatIsMissing(t *testing.T) {
 	})
 }
 
+func TestABrokerThatReachesNoControllerIsNotReady(t *testing.T) {
+	simulateSecured(t, controllerApart, config.Plain, func(c *securedCluster) {
+		c.rebootWithHTTP()
+		s, closeSite := openSite(c.T, c.network, c.machines[1].broker)
+		defer closeSite()
+		s.tls = &tls.Config{RootCAs: c.authority.Pool()}
+		session := c.machines[1].broker.Config().Cluster.SessionTimeout
+		c.halt(4)
+		time.Sleep(session) // as long as an election may take
+		s.expect("GET /readyz", 200)
+		time.Sleep(2 * session)
+		s.expect("GET /readyz", 503)
+		s.expect("GET /healthz", 200)
+		must(0, c.boot(4))
+		time.Sleep(2 * session)
+		s.expect("GET /readyz", 200)
+	})
+}
+
 func (c *securedCluster) rebootWithHTTP() {
 	c.halt(slices.Collect(maps.Keys(c.machines))...)
 	var starts errgroup.Group

@@ -107,7 +107,7 @@ func brokersMayWant(cfg *config.Config, port int) bool {
 
 func (b *Broker) consoleNode() *console.Node {
 	n := &console.Node{
-		ID: b.config.NodeID, Image: b.image, Controller: b.controller.Active,
+		ID: b.config.NodeID, Image: b.image, Controller: b.controller.Active, IsCutOff: b.cutOff.Load,
 		Authorizer: b.authorizer, Diagnoses: b.diagnoses, Observer: b.observer,
 	}
 	for _, l := range b.listeners {

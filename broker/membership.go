@@ -127,7 +127,9 @@ func (b *Broker) beat(ctx context.Context) {
 		}
 		if err == nil {
 			heard = time.Now()
+			b.cutOff.Store(false)
 		} else if time.Since(heard) > 2*cluster.SessionTimeout && ctx.Err() == nil { // longer than an election
+			b.cutOff.Store(true)
 			complaints.Do(func() { b.options.Logger.Warn("cannot reach the controller, so nothing fails over", "cause", err) })
 		}
 		select {

@@ -184,7 +184,7 @@ func (s *Server) routes() http.Handler {
 
 func (s *Server) ready(w http.ResponseWriter, _ *http.Request) {
 	for _, n := range s.parts.Nodes() {
-		if n.Handle == nil || n.Image().Broker(n.ID).IsLive() {
+		if n.Handle == nil || n.Image().Broker(n.ID).IsLive() && !n.IsCutOff() {
 			say(w, http.StatusOK, "ok")
 			return
 		}

@@ -29,6 +29,8 @@ type Node struct {
 	Image func() *metadata.Image
 	// Controller returns the active one, or a negative number.
 	Controller func() int32
+	// IsCutOff is true of a broker that cannot reach it, and so would not hear that it has been fenced.
+	IsCutOff func() bool
 	// Demands are those of the listener whose security the console shares.
 	Demands    *auth.Listener
 	Authorizer *auth.Authorizer
