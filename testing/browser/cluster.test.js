@@ -210,6 +210,14 @@ test("the console outlives all brokers, and shows an empty cluster after a reset
   await see("The cluster is empty.");
   await page.goto("/#/groups");
   await see("No groups yet");
+  await page.goto("/#/topics/notes?live=1");
+  for (const key of ["first run", "second run"]) {
+    assert.equal((await fetch(`${ottla.url}/api/reset`, { method: "POST" })).status, 200);
+    const sent = await fetch(`${ottla.url}/console/send`, { method: "POST", body: JSON.stringify({ topic: "notes", partition: 0, key }) });
+    assert.equal(sent.status, 200);
+    await record(key).waitFor();
+    assert.equal(await page.locator(".record").count(), 1);
+  }
   await ottla.stop();
   await see("Ottla does not answer. Trying again");
 });

@@ -82,8 +82,8 @@ func (v *view) parseBrowse(r *http.Request) (*browse, error) {
 	return b, cmp.Or(errs[:]...)
 }
 
-// stretches are what is left to read, and ends are where a tail would go on.
-func (v *view) stretches(b *browse) (left map[int32]stretch, ends cursor) {
+// stretches are what is left to read, and ends are where a tail would go on. A partition is rewound if it ends before the given tail.
+func (v *view) stretches(b *browse) (left map[int32]stretch, ends cursor, rewound bool) {
 	starts, latest := v.offsetsAt(b.partitions, replica.Earliest), v.offsetsAt(b.partitions, replica.Latest)
 	left, ends = map[int32]stretch{}, maps.Clone(b.tailFrom)
 	var chosen []partition
@@ -92,6 +92,7 @@ func (v *view) stretches(b *browse) (left map[int32]stretch, ends cursor) {
 		end, hasEnd := latest[p]
 		_, followed := ends[p.index]
 		_, unfinished := b.cursor[p.index]
+		rewound = rewound || hasEnd && end < b.tailFrom[p.index]
 		switch {
 		case !hasStart || !hasEnd:
 			v.note("Partitions without a leader that answers are left out.")
@@ -126,7 +127,16 @@ func (v *view) stretches(b *browse) (left map[int32]stretch, ends cursor) {
 			delete(left, p.index)
 		}
 	}
-	return left, ends
+	return left, ends, rewound
+}
+
+// logOf changes when a topic is made anew. After a reset one may have its old id, but no data directory has.
+func (v *view) logOf(p partition) string {
+	topic := v.image.Topic(p.topic)
+	if b := v.image.Broker(topic.Partitions[p.index].Replicas[0]); b != nil {
+		return topic.ID.String() + b.DirectoryID.String()
+	}
+	return topic.ID.String()
 }
 
 type recordPage struct {
@@ -134,6 +144,10 @@ type recordPage struct {
 	// Next is empty if there is no more.
 	Next cursor `json:"next"`
 	Tail cursor `json:"tail"`
+	// Log goes with the tail, whose offsets mean nothing in another.
+	Log string `json:"log"`
+	// Stale means that records before the given tail are gone, and others may have taken their offsets.
+	Stale bool `json:"stale"`
 	// Cut means that a bound ended the reading before the page was full.
 	Cut      bool     `json:"cut"`
 	Examined int      `json:"examined"`
@@ -150,8 +164,9 @@ func (v *view) records(r *http.Request) (any, error) {
 		return nil, err
 	}
 	defer done()
-	left, ends := v.stretches(b)
-	result := recordPage{Records: []recordRow{}, Next: cursor{}, Tail: ends}
+	left, ends, rewound := v.stretches(b)
+	result := recordPage{Records: []recordRow{}, Next: cursor{}, Tail: ends, Log: v.logOf(b.partitions[0])}
+	result.Stale = rewound || r.FormValue("log") != "" && r.FormValue("log") != result.Log
 	for _, index := range slices.Sorted(maps.Keys(left)) {
 		s := scan{
 			view: v, partition: partition{b.partitions[0].topic, index}, search: bytes.ToLower([]byte(r.FormValue("q"))),

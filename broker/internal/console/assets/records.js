@@ -6,7 +6,7 @@ import { recordLine } from "./record.js";
 import { remember } from "./route.js";
 
 /** @import { Route } from "./route.js" */
-/** @typedef {{records: import("./record.js").KafkaRecord[], next: string, tail: string, cut: boolean, examined: number, notes: string[]}} Answer */
+/** @typedef {{records: import("./record.js").KafkaRecord[], next: string, tail: string, log: string, stale: boolean, cut: boolean, examined: number, notes: string[]}} Answer */
 
 const maxLiveLines = 300;
 
@@ -65,6 +65,7 @@ class Listing {
   end = h("div", {}, loading());
   examined = 0;
   next = "";
+  log = "";
   busy = false;
   /** @type {string | undefined} */
   tail;
@@ -74,11 +75,13 @@ class Listing {
    * @param {Record<string, string>} query
    * @param {boolean} isLive
    * @param {AbortSignal} signal
+   * @param {() => void} reload replaces this listing, once its records are no longer the topic's
    */
-  constructor(topic, query, isLive, signal) {
+  constructor(topic, query, isLive, signal, reload) {
     this.topic = topic;
     this.query = query;
     this.signal = signal;
+    this.reload = reload;
     if (isLive) repeat(signal, 1000, () => (this.tail === undefined ? this.more() : this.follow(this.tail)));
     else this.more();
   }
@@ -110,6 +113,7 @@ class Listing {
     this.lines.append(...lines);
     if (this.end.contains(document.activeElement)) lines[0]?.querySelector("summary")?.focus();
     this.tail ??= answer.tail;
+    this.log ||= answer.log;
     this.next = answer.next;
     this.examined += answer.examined;
     this.drawEnd(answer.cut);
@@ -117,8 +121,9 @@ class Listing {
 
   /** @param {string} tail */
   async follow(tail) {
-    const answer = await this.ask({ tail });
+    const answer = await this.ask({ tail, log: this.log });
     if (!answer) return;
+    if (answer.stale) return this.reload();
     this.tail = answer.tail;
     if (answer.next) this.lines.prepend(h("p", { class: "gap" }, "Some records are skipped here: they came faster than they can be shown."));
     this.lines.prepend(...answer.records.map((r) => recordLine(this.topic, r)));
@@ -152,7 +157,7 @@ export function recordBrowser(route, topic) {
   function reload() {
     current.abort();
     current = new AbortController();
-    const listing = new Listing(topic, queryOf(route.parameters), route.parameters.has("live"), AbortSignal.any([route.signal, current.signal]));
+    const listing = new Listing(topic, queryOf(route.parameters), route.parameters.has("live"), AbortSignal.any([route.signal, current.signal]), reload);
     const titles = ["Partition", "Offset", "Time", "Key", "Value"].map((title) => h("span", { class: title.toLowerCase() }, title));
     results.replaceChildren(listing.remarks, h("div", { class: "record-line titles", "aria-hidden": "true" }, titles), listing.lines, listing.end);
   }
