@@ -130,6 +130,30 @@ func TestASearchIsCutAndGoesOn(t *testing.T) {
 	})
 }
 
+func TestEveryPageOfAWideTopicSaysThatPartitionsAreLeftOut(t *testing.T) {
+	simulateSite(t, nil, func(s site) {
+		client := s.kafka()
+		defer client.Close()
+		must(kadm.NewClient(client).CreateTopic(s.Context(), 129, 1, nil, "wide"))
+		var records []*kgo.Record
+		for partition := range int32(129) {
+			records = append(records, &kgo.Record{Topic: "wide", Partition: partition})
+		}
+		must(0, client.ProduceSync(s.Context(), records[:128]...).FirstErr())
+		s.expect("GET /console/records?topic=wide", 200, `"notes":[]`)
+		must(0, client.ProduceSync(s.Context(), records[128]).FirstErr())
+		var page shownRecords
+		for range 3 {
+			path := "/console/records?topic=wide&cursor=" + page.Next
+			s.expect("GET "+path, 200, "Only 128 of the partitions")
+			s.read(path, &page)
+		}
+		if page.Next != "" {
+			s.Errorf("there is a fourth page, from %s", page.Next)
+		}
+	})
+}
+
 func TestTheConsoleSaysWhatBecameOfTransactions(t *testing.T) {
 	simulateSite(t, []string{"transaction.state.log.num.partitions=1"}, func(s site) {
 		client := s.kafka(kgo.TransactionalID("x"))

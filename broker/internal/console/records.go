@@ -87,21 +87,28 @@ func (v *view) stretches(b *browse) (left map[int32]stretch, ends cursor, rewoun
 	starts, latest := v.offsetsAt(b.partitions, replica.Earliest), v.offsetsAt(b.partitions, replica.Latest)
 	left, ends = map[int32]stretch{}, maps.Clone(b.tailFrom)
 	var chosen []partition
+	filled, crowdedOut := 0, false
 	for _, p := range b.partitions {
 		start, hasStart := starts[p]
 		end, hasEnd := latest[p]
 		_, followed := ends[p.index]
 		_, unfinished := b.cursor[p.index]
 		rewound = rewound || hasEnd && end < b.tailFrom[p.index]
+		if hasStart && start < end {
+			filled++
+		}
 		switch {
 		case !hasStart || !hasEnd:
 			v.note("Partitions without a leader that answers are left out.")
 		case start == end || len(b.cursor) > 0 && !unfinished:
 		case !followed && len(ends) == maxScanPartitions:
-			v.note("Only %d of the partitions that hold records are read. Choose a partition to see another.", maxScanPartitions)
+			crowdedOut = true
 		default:
 			chosen, left[p.index], ends[p.index] = append(chosen, p), stretch{start, end}, end
 		}
+	}
+	if crowdedOut || filled > maxScanPartitions { // on later pages too, or the last would pass for the topic's end
+		v.note("Only %d of the partitions that hold records are read. Choose a partition to see another.", maxScanPartitions)
 	}
 	var atTime map[partition]int64
 	if b.time >= 0 && len(b.cursor) == 0 {
