@@ -50,7 +50,7 @@ func (h *Handler) consumerHeartbeatOf(from conn.Client, req *kmsg.ConsumerGroupH
 		},
 		InstanceID: req.InstanceID, RebalanceTimeoutMs: req.RebalanceTimeoutMillis, ListsOwnedTopics: len(req.Topics) > 0,
 		Regex: req.SubscribedTopicRegex, Assignor: req.ServerAssignor, NamesItself: req.Version >= 1,
-		MayDescribe: func(topic string) bool { return h.allows(from, auth.Describe, auth.Topic(topic)) },
+		MayDescribe: h.authorizer.TopicFilter(from.Identity, auth.Describe),
 	}
 	if req.Topics != nil {
 		heartbeat.Owned = []protocol.PartitionID{}

@@ -108,6 +108,17 @@ func (a *Authorizer) Allows(who *Identity, operation kmsg.ACLOperation, on Resou
 	return allowed
 }
 
+// TopicFilter is Allows for any goroutine, even after the request is answered. It shares nothing with who.
+func (a *Authorizer) TopicFilter(who *Identity, operation kmsg.ACLOperation) func(topic string) bool {
+	if a == nil {
+		return func(string) bool { return true }
+	}
+	own := &Identity{Principal: who.Principal, Address: who.Address}
+	return func(topic string) bool {
+		return a.decide(&a.image().ACLs, own, action{Topic(topic), operation}, a.AllowEveryone)
+	}
+}
+
 // Check returns Kafka's error for a refusal. The error does not name
 // the resource, which the client may know only by its id.
 func (a *Authorizer) Check(who *Identity, operation kmsg.ACLOperation, on Resource) error {

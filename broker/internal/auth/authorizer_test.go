@@ -59,6 +59,19 @@ func TestAnyACLOnAResourceClosesItToOthers(t *testing.T) {
 	}
 }
 
+func TestATopicFilterSharesNothingWithItsConnection(t *testing.T) {
+	a := openByDefault(t, nil, alicesACL(Topic("one"), kmsg.ACLResourcePatternTypeLiteral))
+	who := localIdentity("User:bob")
+	mayRead := a.TopicFilter(who, Read)
+	who.Principal = "User:alice"
+	if mayRead("one") || !mayRead("two") {
+		t.Errorf("bob may read alice's topic: %t, and an open one: %t", mayRead("one"), mayRead("two"))
+	}
+	if who.decisions != nil {
+		t.Error("the filter wrote to the connection's decisions")
+	}
+}
+
 func TestANodeThatLagsDoesNotTakeMissingACLsForNone(t *testing.T) {
 	supers := []string{"User:admin"}
 	open, closed := openByDefault(t, supers), openByDefault(t, supers, alicesACL(Cluster(), kmsg.ACLResourcePatternTypeLiteral))
