@@ -55,7 +55,7 @@ type Cluster struct {
 	close context.CancelFunc
 
 	mu sync.Mutex // guards the nodes
-	// begun means that the brokers have all run, and so have their addresses.
+	// begun means that the brokers have all run, and so have their addresses for whoever has the turn.
 	begun bool
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"net/http"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -91,4 +92,19 @@ func TestResetsAmongConcurrentFaultsLeaveAWorkingCluster(t *testing.T) {
 			t.Errorf("the first record is at %d, and %d brokers run", record.Offset, len(r.Brokers()))
 		}
 	})
+}
+
+func TestAControlIsTakenAsSoonAsABrokerShowsAsRunning(t *testing.T) {
+	for range 20 {
+		r := newRig(t, Options{Config: settings(), Brokers: 3, InMemory: true})
+		var start sync.WaitGroup
+		start.Go(func() { must(r.Begin(t.Context())) })
+		for len(r.Brokers()) == 0 {
+			runtime.Gosched()
+		}
+		if err := r.inTurn(t.Context(), nil, func([]*node) error { return nil }); err != nil {
+			t.Error(err)
+		}
+		start.Wait()
+	}
 }

@@ -88,6 +88,9 @@ func (c *Cluster) startTogether(start func(func(*config.Config) broker.Options) 
 		options.Topics = c.options.Topics
 		return options
 	})
+	c.mu.Lock()
+	c.begun = c.begun || err == nil // before any broker shows as ready, so that a control then waits its turn
+	c.mu.Unlock()
 	for i, n := range c.nodes {
 		l := n.life
 		go c.watch(n, l, func() (*broker.Broker, error) {
@@ -105,9 +108,6 @@ func (c *Cluster) startTogether(start func(func(*config.Config) broker.Options) 
 	case c.sweepDue <- struct{}{}: // at the first start too, for a process that was killed before its sweep
 	default:
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.begun = true
 	return nil
 }
 
