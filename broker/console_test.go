@@ -330,6 +330,27 @@ func TestTheConsoleOfAControllerOrAHaltedBrokerSaysWhatIsMissing(t *testing.T) {
 	})
 }
 
+func TestAPartitionKeepsItsPlaceInACursorWhileItHasNoLeader(t *testing.T) {
+	simulateSecured(t, controllerApart, config.Plain, func(c *securedCluster) {
+		c.rebootWithHTTP()
+		client := c.client()
+		defer client.Close()
+		admin := kadm.NewClient(client)
+		must(admin.CreateTopics(c.Context(), 1, 1, nil, "t"))
+		must(0, client.ProduceSync(c.Context(), &kgo.Record{Topic: "t", Value: []byte("v")}).FirstErr())
+		leader := must(admin.Metadata(c.Context(), "t")).Topics["t"].Partitions[0].Leader
+		s, closeSite := openSite(c.T, c.network, c.machines[leader%3+1].broker)
+		defer closeSite()
+		s.tls = &tls.Config{RootCAs: c.authority.Pool()}
+		s = s.as("node", "hunter2")
+		c.halt(leader)
+		s.expect("GET /console/records?topic=t&cursor=0:1", 200, `"records":[]`, `"next":"0:1"`, "are left out")
+		must(0, c.boot(leader))
+		time.Sleep(time.Minute)
+		s.expect("GET /console/records?topic=t&cursor=0:1", 200, `"data":"v"`, `"next":""`)
+	})
+}
+
 func TestABrokerThatReachesNoControllerIsNotReady(t *testing.T) {
 	simulateSecured(t, controllerApart, config.Plain, func(c *securedCluster) {
 		c.rebootWithHTTP()

@@ -58,6 +58,8 @@ type browse struct {
 	backward         bool
 	offset, time     int64 // -1 if not given
 	cursor, tailFrom cursor
+	// postponed is the part of the cursor whose leaders did not answer.
+	postponed cursor
 }
 
 func (v *view) parseBrowse(r *http.Request) (*browse, error) {
@@ -65,7 +67,7 @@ func (v *view) parseBrowse(r *http.Request) (*browse, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &browse{partitions: partitionsOf(topic)}
+	b := &browse{partitions: partitionsOf(topic), postponed: cursor{}}
 	var errs [5]error
 	var index int64
 	index, errs[0] = wholeNumber(r, "partition", -1)
@@ -92,7 +94,7 @@ func (v *view) stretches(b *browse) (left map[int32]stretch, ends cursor, rewoun
 		start, hasStart := starts[p]
 		end, hasEnd := latest[p]
 		_, followed := ends[p.index]
-		_, unfinished := b.cursor[p.index]
+		at, unfinished := b.cursor[p.index]
 		rewound = rewound || hasEnd && end < b.tailFrom[p.index]
 		if hasStart && start < end {
 			filled++
@@ -100,6 +102,9 @@ func (v *view) stretches(b *browse) (left map[int32]stretch, ends cursor, rewoun
 		switch {
 		case !hasStart || !hasEnd:
 			v.note("Partitions without a leader that answers are left out.")
+			if unfinished {
+				b.postponed[p.index] = at
+			}
 		case start == end || len(b.cursor) > 0 && !unfinished:
 		case !followed && len(ends) == maxScanPartitions:
 			crowdedOut = true
@@ -184,6 +189,7 @@ func (v *view) records(r *http.Request) (any, error) {
 	maps.DeleteFunc(result.Next, func(index int32, next int64) bool {
 		return b.backward && next <= left[index].from || !b.backward && next >= left[index].to
 	})
+	maps.Copy(result.Next, b.postponed)
 	result.Notes = v.notes
 	return result, nil
 }

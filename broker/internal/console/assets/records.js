@@ -69,6 +69,8 @@ class Listing {
   busy = false;
   /** @type {string | undefined} */
   tail;
+  /** @type {string[] | undefined} What the first page left out, later ones do too. */
+  firstNotes;
 
   /**
    * @param {string} topic
@@ -94,7 +96,8 @@ class Listing {
     try {
       /** @type {Answer} */
       const answer = await get("console/records", { topic: this.topic, ...this.query, ...position }, this.signal);
-      patch(this.remarks, notes(answer.notes));
+      this.firstNotes ??= answer.notes;
+      patch(this.remarks, notes([...new Set([...this.firstNotes, ...answer.notes])]));
       return answer;
     } catch (error) {
       patch(this.remarks, notes([messageOf(error)]));
