@@ -21,11 +21,9 @@ func (h *history) sharedLog() map[sharedRecord]value {
 	return log
 }
 
-// owed returns each record that cannot have been settled, nor have reached the
-// limit, with the highest delivery count that it was seen with.
-func (h *history) owed() map[sharedRecord]int16 {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+// owed returns each record that cannot have been settled, nor have reached the limit, with
+// the highest delivery count that it was seen with. The excused may have reached it unseen.
+func (h *history) owed() (owed map[sharedRecord]int16, excused int) {
 	unsettled, highest, owed := h.sharedLog(), map[sharedRecord]delivery{}, map[sharedRecord]int16{}
 	for _, s := range h.settlements {
 		delete(unsettled, s.sharedRecord)
@@ -36,11 +34,15 @@ func (h *history) owed() map[sharedRecord]int16 {
 		}
 	}
 	for r := range unsettled {
-		if d := highest[r]; d.count < deliveryLimit && int(d.count)+h.unseenDeliveries(r, d.asked) < deliveryLimit {
+		switch d := highest[r]; {
+		case d.count >= deliveryLimit:
+		case int(d.count)+h.unseenDeliveries(r, d.asked) >= deliveryLimit:
+			excused++
+		default:
 			owed[r] = d.count
 		}
 	}
-	return owed
+	return owed, excused
 }
 
 // unseenDeliveries counts the lost fetches that may have acquired a record after the
@@ -82,7 +84,8 @@ func (c *checker) checkNoneDropped() {
 	if !c.shared {
 		return
 	}
-	for r, count := range c.owed() {
+	owed, _ := c.owed()
+	for r, count := range owed {
 		c.report("dropped shared record", "%v was delivered %d times, and never accepted or rejected", r, count)
 	}
 }

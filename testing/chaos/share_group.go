@@ -35,11 +35,8 @@ func (w *workload) stayInShareGroup(id string) {
 func (w *workload) probeShareStarts() {
 	c := w.coordinatorClient(groupKey, shareGroup)
 	defer c.close()
-	req, asked := kmsg.NewPtrDescribeShareGroupOffsetsRequest(), kmsg.NewDescribeShareGroupOffsetsRequestGroup()
-	asked.GroupID = shareGroup
-	req.Groups = append(req.Groups, asked)
 	for c.takesPart() {
-		resp, ok := only[*kmsg.DescribeShareGroupOffsetsResponse](c.exchange(req))
+		resp, ok := only[*kmsg.DescribeShareGroupOffsetsResponse](c.exchange(shareOffsetsRequest()))
 		if !ok || resp.Groups[0].ErrorCode != 0 {
 			c.retreat()
 			continue
@@ -53,4 +50,29 @@ func (w *workload) probeShareStarts() {
 		}
 		c.rest(2 * recordLock)
 	}
+}
+
+func shareOffsetsRequest() *kmsg.DescribeShareGroupOffsetsRequest {
+	req, asked := kmsg.NewPtrDescribeShareGroupOffsetsRequest(), kmsg.NewDescribeShareGroupOffsetsRequestGroup()
+	req.Version, asked.GroupID = 1, shareGroup
+	req.Groups = append(req.Groups, asked)
+	return req
+}
+
+// shareGroupHasNoLag must hold before the group is judged. Lost fetches can
+// excuse a record that is gone, but must not excuse one that is still to come.
+func (w *workload) shareGroupHasNoLag() bool {
+	resp, ok := only[*kmsg.DescribeShareGroupOffsetsResponse](w.ask(w.findCoordinator(groupKey, shareGroup), shareOffsetsRequest()))
+	if !ok {
+		return false
+	}
+	done := 0
+	for _, t := range resp.Groups[0].Topics {
+		for _, p := range t.Partitions {
+			if p.ErrorCode == 0 && p.Lag == 0 {
+				done++
+			}
+		}
+	}
+	return done == len(partitionsOf(sharedTopics()))
 }

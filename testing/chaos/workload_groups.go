@@ -96,7 +96,9 @@ func (w *workload) finishGroups() {
 	if !await(func() bool { return h.allOwnedSince(then) }) {
 		h.complain("no progress: a partition finds no owner in the consumer group")
 	}
-	awaitEvery(recordLock, func() bool { return len(h.owed()) == 0 }) // the checker names what is left
+	if !awaitEvery(recordLock, w.shareGroupHasNoLag) {
+		h.complain("no progress: the share group keeps a lag")
+	}
 	h.shared = true
 	w.dismissed.Store(true)
 	giveUp := time.AfterFunc(patience, w.stop)
@@ -145,5 +147,7 @@ func (h *history) countGroups(totals Totals) {
 			totals["sharers: confirmed acceptances and rejections"]++
 		}
 	}
+	_, excused := h.owed()
+	totals["sharers: records that only lost fetches account for"] += excused
 	totals["sharers: unanswered fetches of a partition"] += len(h.lostFetches)
 }
