@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -128,5 +129,28 @@ func TestPipelinedProducesShareASyncAndAreAnsweredInOrder(t *testing.T) {
 	// The last produce had acks=1, so only it may be missing.
 	if got := must(conn.Receive(fetch)).(*kmsg.FetchResponse).Topics[0].Partitions[0]; got.HighWatermark < count-1 || syncs.Load() > 3 {
 		t.Errorf("the fetch saw %d records, after %d syncs", got.HighWatermark, syncs.Load())
+	}
+}
+
+func TestRequestsInOneWriteSurviveTheFirstLargeOne(t *testing.T) {
+	cluster := startDurable(t, 1)
+	large := kmsg.NewPtrDescribeGroupsRequest()
+	large.Groups = []string{strings.Repeat("g", 1000)}
+	for _, turn := range []kmsg.Request{large, wire.Produce("t", 0, 1, batchOf("v"))} {
+		for before := range 40 {
+			conn := dial(t, cluster.Addr())
+			small := slices.Repeat([]kmsg.Request{kmsg.NewPtrApiVersionsRequest()}, before)
+			requests := slices.Concat(small, []kmsg.Request{turn}, small)
+			var frames []byte
+			for _, req := range requests {
+				frames = append(frames, conn.Frame(nil, req)...)
+			}
+			must(0, conn.SendFrame(frames))
+			for i, req := range requests {
+				if _, err := conn.Receive(req); err != nil {
+					t.Fatalf("with %d small requests first, reply %d: %v", before, i, err)
+				}
+			}
+		}
 	}
 }

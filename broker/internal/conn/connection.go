@@ -86,7 +86,7 @@ func (c *connection) serve() {
 	keepReading, keepOpen := context.AfterFunc(c.ctx, c.interrupt), context.AfterFunc(c.server.awaiting, c.hangUp)
 	defer keepOpen()
 	err := c.guarded(c.secure)
-	c.reader = bufio.NewReaderSize(c.socket, readBufferSize)
+	c.reader = bufio.NewReaderSize(c.socket, firstBufferSize)
 	for err == nil && c.ctx.Err() == nil {
 		err = c.guarded(c.serveRequest)
 		if c.settle(); c.budget != c.server.budget && c.client.Principal != "" { // it holds nothing now, and has no queue yet

@@ -1,6 +1,8 @@
 package conn
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -9,11 +11,15 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/ottla/ottla/protocol"
 )
 
 const (
-	// readBufferSize is what an idle connection holds, and fits most requests.
+	// firstBufferSize is all that a connection holds while it only asks small things.
+	firstBufferSize = 512
+	// readBufferSize is what it holds afterwards, and fits most requests.
 	readBufferSize = 4096
 	// maxPooledFrame keeps one huge request's buffer from going round.
 	maxPooledFrame = 16 << 20
@@ -52,7 +58,19 @@ func (c *connection) admitFrame() (api protocol.API, size int, err error) {
 	}
 	api, err = protocol.Admit(prefix[protocol.LengthSize:], size)
 	_, _ = c.reader.Discard(protocol.LengthSize)
+	if api.Key == kmsg.Produce || size > firstBufferSize {
+		c.widenReader()
+	}
 	return api, size, err
+}
+
+// widenReader keeps what has been read ahead.
+func (c *connection) widenReader() {
+	if c.reader.Size() < readBufferSize {
+		ahead, _ := c.reader.Peek(c.reader.Buffered())
+		c.reader = bufio.NewReaderSize(io.MultiReader(bytes.NewReader(ahead), c.socket), readBufferSize)
+		_, _ = c.reader.Peek(len(ahead))
+	}
 }
 
 // peek waits for the next bytes of a frame that has begun.
@@ -111,12 +129,12 @@ func (c *connection) readPooled(size int) (*[]byte, error) {
 }
 
 func (c *connection) recycle(buffer *[]byte) {
-	bytes := min(cap(*buffer)+readBufferSize, c.taken)
+	held := min(cap(*buffer)+readBufferSize, c.taken)
 	if cap(*buffer) <= maxPooledFrame {
 		c.server.frames.Put(buffer)
 	}
-	c.release(bytes)
-	c.taken -= bytes
+	c.release(held)
+	c.taken -= held
 	c.endTurn()
 }
 
