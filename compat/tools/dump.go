@@ -144,8 +144,10 @@ func (s *shell) dumpTopic(topic string, filters ...filter) {
 
 // dumpInternal dumps the script's own records in a topic that it shares.
 func (s *shell) dumpInternal(topic string, broker int32, decoder string, filters ...filter) {
+	// It goes by the key, since another's record may hold a ~ of its own.
+	const ownOrFaulty = `"(group|groupId|transactionalId)":"~|(?i:error|exception|invalid|isvalid: false)`
 	files := s.holding(s.segments(broker, topic), s.Prefix())
-	s.dump(topic, files, decoder+" --skip-record-metadata", append(filters, only("~|(?i:error|exception|invalid|isvalid: false)")))
+	s.dump(topic, files, decoder+" --skip-record-metadata", append(filters, only(ownOrFaulty)))
 }
 
 func (s *shell) dump(topic string, files []string, options string, filters []filter) {
