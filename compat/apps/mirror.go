@@ -77,6 +77,8 @@ func (m *mirrorTrial) settings() map[string]string {
 		"replication.factor": replicas, "checkpoints.topic.replication.factor": replicas, "offset-syncs.topic.replication.factor": "1",
 		"plugin.discovery":        "service_load",
 		"emit.heartbeats.enabled": "false", // their topic's name has no prefix
+
+		"heartbeats.topic.replication.factor": replicas, // it is asked for all the same
 	}
 	for _, job := range []string{"refresh.topics", "refresh.groups", "sync.topic.configs", "sync.group.offsets", "emit.checkpoints"} {
 		settings[job+".interval.seconds"] = "2"

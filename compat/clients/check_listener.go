@@ -41,9 +41,22 @@ func checkWrongListener(ctx context.Context, t *trial) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.Halt()) }()
 	t.address = fmt.Sprint("127.0.0.1:", b.Addresses()[0].Port)
+	// Now and then librdkafka asks once and falls silent, which shows a broker nothing. Its user would start it again.
+	const starts = 3
+	for range starts {
+		var isSilent bool
+		if isSilent, err = t.strand(ctx, b, closed); !isSilent {
+			break
+		}
+	}
+	return err
+}
+
+// strand starts a producer and awaits its diagnosis. It is silent if it runs on without one.
+func (t *trial) strand(ctx context.Context, b *broker.Broker, closed string) (isSilent bool, err error) {
 	p, err := t.begin(ctx, t.programs, request{Verb: "produce", Topic: t.topic, Batches: [][]record{numbered(0, 1)}})
 	if err != nil {
-		return err
+		return false, err
 	}
 	diagnosed := func() error {
 		if all := b.Diagnoses(); len(all) != 1 || all[0].Kind != "unreachable-listener" || !strings.Contains(all[0].Remedy, closed) {
@@ -51,15 +64,18 @@ func checkWrongListener(ctx context.Context, t *trial) (err error) {
 		}
 		return nil
 	}
-	if err = t.await(ctx, diagnosed); err != nil { // a client that gives up is diagnosed as it hangs up
+	patience, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	if err = t.await(patience, diagnosed); err != nil { // a client that gives up is diagnosed as it hangs up
+		isSilent = patience.Err() != nil
 		grace, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
 		if upkeep.Await(grace, diagnosed) == nil {
-			err = nil
+			isSilent, err = false, nil
 		}
 	}
-	if err == nil {
+	if isSilent = isSilent && ctx.Err() == nil; err == nil || isSilent {
 		t.discard(p)
 	}
-	return err
+	return isSilent, err
 }
